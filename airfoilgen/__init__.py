@@ -1,0 +1,1 @@
+"""AirfoilGen: aerodynamic requirements in, valid airfoils out."""

@@ -1,0 +1,1 @@
+"""Aerodynamic analysis: NeuralFoil in torch, and XFoil."""

@@ -1,0 +1,1 @@
+"""Airfoil shapes: profiles, the circle-sweep representation and the measures of both."""
