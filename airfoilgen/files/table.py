@@ -1,0 +1,239 @@
+"""Find the table of coordinates in a file's text, among its names, headings, counts and notes."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airfoilgen.files.fields import Field, split_fields
+from airfoilgen.files.refusal import Refusal, printable
+
+# Fewer rows of numbers than this, standing apart, are taken for part of a header or a note.
+_SHORTEST_BLOCK = 4
+# Lines that may stand between the table and a stray row that continues it.
+_LOOKAHEAD = 3
+_MSES_SEPARATOR = [999.0, 999.0]
+_OTHER_CURVE = re.compile(r"\W*(?:(?:mean )?camber|chord|mean)[ _-]?line\W*", re.IGNORECASE)
+_BLANK_CELL = re.compile(r"[.\N{HORIZONTAL ELLIPSIS}]{2,}|-{2,}|\N{HORIZONTAL ELLIPSIS}")
+_BRACKETED = re.compile(r"\(\s*[\d.,]+\s*\)")
+
+
+@dataclass(frozen=True)
+class Table:
+    values: NDArray[np.float64]
+    """(rows, columns), all finite."""
+    lines: NDArray[np.intp]
+    """The line of each row, counted from 1."""
+    header: list[str]
+    """The lines above the table that are not blank."""
+    notes: list[str]
+
+
+@dataclass
+class _Block:
+    """Rows of equally many numbers with no text between them, or one line that has words in it."""
+
+    rows: list[list[float]]
+    lines: list[int]
+    words: list[Field] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0])
+
+
+def find_table(text: str) -> Table:
+    lines = text.replace("\f", " ").splitlines()
+    blocks = _scan(lines)
+    body = [i for i, block in enumerate(blocks) if _is_body(block) and not _is_other_curve(blocks, i, lines)]
+    if not body:
+        raise _no_table(blocks, text)
+    width = max((blocks[i] for i in body), key=lambda block: len(block.rows)).width
+    notes: list[str] = []
+    counts = [row for i in body if (row := _drop_count_line(blocks[i]))]
+    body = [i for i in body if blocks[i].width == width or _adjoins_body(blocks, i)]
+    start, stop = _extend(blocks, body[0], -1, lines), _extend(blocks, body[-1], +1, lines)
+
+    kept = [blocks[i] for i in range(start, stop + 1) if _holds_points(blocks, i, width, lines)]
+    numbers = list(chain.from_iterable(block.lines for block in kept))
+    values = np.array(list(chain.from_iterable(chain.from_iterable(block.rows for block in kept)))).reshape(-1, width)
+    if not np.isfinite(values).all():
+        line = numbers[np.isfinite(values).all(axis=1).argmin()]
+        raise Refusal(f"a coordinate is NaN or infinite in {_quote(lines, line)}", line)
+    if "(" in text:
+        _check_brackets(values, numbers, lines)
+    if len(counts) == 1 and sum(counts[0]) != len(values):
+        notes.append(
+            f"the header counts {counts[0][0]:g} and {counts[0][1]:g} points, but {len(values)} follow; "
+            "the points were used"
+        )
+    header = [line for line in lines[: numbers[0] - 1] if line.strip(" \t,;")]
+    return Table(values, np.array(numbers), header, notes)
+
+
+def _scan(lines: list[str]) -> list[_Block]:
+    blocks: list[_Block] = []
+    block, width = _Block([], []), 0
+    for number, line in enumerate(lines, 1):
+        try:
+            # Nearly every line is two plain numbers, and this is ten times as fast as splitting it with care.
+            x, y = line.split()
+            row = [float(x), float(y)]
+        except ValueError:
+            fields = split_fields(line) if line else []
+            if not fields:
+                continue
+            row = [value for value in fields if isinstance(value, float)]
+            if len(row) < len(fields):
+                blocks.append(_Block([row], [number], fields))
+                width = 0
+                continue
+        if len(row) != width:
+            block, width = _Block([], []), len(row)
+            blocks.append(block)
+        block.rows.append(row)
+        block.lines.append(number)
+    return _join_labelled_rows(blocks)
+
+
+def _join_labelled_rows(blocks: list[_Block]) -> list[_Block]:
+    """Where no rows are bare numbers, rows that each carry a label, such as `upper,0.5,0.06`, make the table."""
+    if any(map(_is_body, blocks)):
+        return blocks
+    joined: list[_Block] = []
+    for block in blocks:
+        if block.width < 2 or len(block.words) > block.width + 2:
+            joined.append(block)
+        elif joined and not joined[-1].words and joined[-1].width == block.width:
+            joined[-1].rows += block.rows
+            joined[-1].lines += block.lines
+        else:
+            joined.append(_Block(block.rows, block.lines))
+    return joined
+
+
+def _is_body(block: _Block) -> bool:
+    return len(block.rows) >= _SHORTEST_BLOCK and block.width >= 2
+
+
+def _is_other_curve(blocks: list[_Block], index: int, lines: list[str]) -> bool:
+    """Whether a heading calls the block a camber line or a chord line, as airfoiltools' CSV does."""
+    for block in reversed(blocks[max(index - 2, 0) : index]):
+        if not block.words:
+            break
+        if _OTHER_CURVE.fullmatch(printable(lines[block.lines[0] - 1])):
+            return True
+    return False
+
+
+def _adjoins_body(blocks: list[_Block], index: int) -> bool:
+    """Whether a block of another width runs straight on from the table, and so cannot be passed over as a note."""
+    return any(0 <= i < len(blocks) and _is_body(blocks[i]) for i in (index - 1, index + 1))
+
+
+def _no_table(blocks: list[_Block], text: str) -> Refusal:
+    if not text.strip():
+        return Refusal("the file is empty")
+    if re.search(r"^\s*0\s*\n\s*SECTION\s*$", text[:2000], re.MULTILINE):
+        return Refusal("no coordinates: DXF is written but not read; use the section's .dat or CSV file")
+    rows = sum(len(block.rows) for block in blocks if block.width >= 2 and not block.words)
+    if rows:
+        return Refusal(f"no table of coordinates: only {rows} scattered or too few rows hold an x and a y")
+    return Refusal("no coordinates: expected one point on each line, as x and y")
+
+
+def _drop_count_line(block: _Block) -> list[float] | None:
+    """Remove and return Lednicer's counts, which look like a point but lie off the path that the next rows take."""
+    if block.width != 2 or not all(value.is_integer() and value >= 2 for value in block.rows[0]):
+        return None
+    a, b, c, d = (complex(*row) for row in block.rows[:4])
+    lead, follow = math.dist(*block.rows[:2]), math.dist(*block.rows[1:3])
+    turns_back = ((b - a) * (c - b).conjugate()).real < 0 and lead > follow
+    if block.rows[0] in (block.rows[-1], _MSES_SEPARATOR):
+        return None
+    if not (turns_back or lead > 3 * max(follow, math.hypot((d - c).real, (d - c).imag)) > 0):
+        return None
+    del block.lines[0]
+    return block.rows.pop(0)
+
+
+def _extend(blocks: list[_Block], edge: int, way: int, lines: list[str]) -> int:
+    """Move the table's first or last block outwards over rows that continue it, so that none is lost to a remark."""
+    rows = blocks[edge].rows[::-way][:3]
+    tip, width = rows[0], len(rows[0])
+    stride = 3 * max(math.dist(*pair) for pair in pairwise(rows))
+    # Points crowd at the ends of an outline, so there the last strides say little about the next.
+    stride = max(stride, 0.02 * math.dist(tip, blocks[edge].rows[len(blocks[edge].rows) // 2]))
+    index = edge + way
+    while 0 <= index < len(blocks) and abs(index - edge) <= _LOOKAHEAD:
+        block = blocks[index]
+        if block.words and _OTHER_CURVE.fullmatch(printable(lines[block.lines[0] - 1])):
+            break
+        if block.lines[0] > 1 or block.width == width:
+            row = block.rows[0 if way > 0 else -1]
+            if _continues(block, row, tip, stride, adjacent=index == edge + way):
+                edge = index
+                tip = block.rows[-1 if way > 0 else 0] if block.width == width else tip
+        index += way
+    return edge
+
+
+def _continues(block: _Block, row: list[float], tip: list[float], stride: float, adjacent: bool) -> bool:
+    if len(row) == len(tip):
+        return not any(abs(a - b) > stride for a, b in zip(row, tip, strict=True))
+    # A damaged row: it has too few or too many numbers, but starts like its neighbour.
+    fields = block.words or row
+    starts_alike = isinstance(fields[0], float) and not fields[0].is_integer() and abs(fields[0] - tip[0]) <= stride
+    return adjacent and starts_alike and len(fields) <= len(tip) + (not block.words)
+
+
+def _holds_points(blocks: list[_Block], index: int, width: int, lines: list[str]) -> bool:
+    """Whether a block inside the table is points. Headings and blank cells are not; anything else is refused."""
+    block = blocks[index]
+    if _MSES_SEPARATOR in block.rows:
+        line = block.lines[block.rows.index(_MSES_SEPARATOR)]
+        raise Refusal("several elements: 999 999 starts another; save each element in its own file", line)
+    words = [word for word in block.words if isinstance(word, str)]
+    if block.width == width and (not words or _is_remark(block, blocks[index - 1], blocks[(index + 1) % len(blocks)])):
+        return not _is_other_curve(blocks, index, lines)
+    if words and all(_BLANK_CELL.fullmatch(word) for word in words):
+        return False
+    numbers = block.rows[0]
+    is_count = len(block.rows) == 1 and all(value.is_integer() and value >= _SHORTEST_BLOCK for value in numbers)
+    if words and (isinstance(block.words[0], str) or is_count) and not re.match(r"[-+.]*\d", words[0]):
+        if len(block.words) != width or all(value.is_integer() for value in numbers):
+            return False
+    elif is_count and not words and index + 1 < len(blocks) and numbers == [len(blocks[index + 1].rows)]:
+        return False
+    line = block.lines[0]
+    raise Refusal(f"expected {width} numbers like the rows around it, found {_quote(lines, line)}", line)
+
+
+def _is_remark(block: _Block, before: _Block, after: _Block) -> bool:
+    """Whether a line with words and the right count of numbers is a point with a remark, not a title with numbers."""
+    return isinstance(block.words[0], float) or any(
+        other.width == block.width and other.lines[0] != block.lines[0] and _is_near(block.rows[0], rows)
+        for other, rows in ((before, before.rows[::-1]), (after, after.rows))
+    )
+
+
+def _is_near(row: list[float], rows: list[list[float]]) -> bool:
+    return len(rows) > 2 and math.dist(row, rows[0]) <= 3 * math.dist(rows[0], rows[2])
+
+
+def _check_brackets(values: NDArray[np.float64], numbers: list[int], lines: list[str]) -> None:
+    """Reports bracket a few estimated ordinates; a spreadsheet's accounting format brackets every negative one."""
+    bracketed = [number for number in numbers if _BRACKETED.search(lines[number - 1])]
+    if _SHORTEST_BLOCK < len(bracketed) < len(numbers) and values.min() >= 0:
+        raise Refusal(
+            f"the brackets in {_quote(lines, bracketed[0])} may mean a negative number; "
+            "write minus signs, or remove the brackets",
+            bracketed[0],
+        )
+
+
+def _quote(lines: list[str], number: int) -> str:
+    return f"'{printable(lines[number - 1], 60)}'"
