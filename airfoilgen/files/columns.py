@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airfoilgen.files.fields import split_fields
-from airfoilgen.files.refusal import Refusal, printable
+from airfoilgen.files.refusal import Refusal
+from airfoilgen.files.safe_text import printable
 from airfoilgen.files.table import Table
 
 _UNITS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")

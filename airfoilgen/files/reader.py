@@ -18,7 +18,8 @@ from airfoilgen.errors import InputError
 from airfoilgen.files.checks import check_loop
 from airfoilgen.files.columns import is_symmetric, name_of, points_of
 from airfoilgen.files.library import database_path, database_paths, section_files
-from airfoilgen.files.refusal import Refusal, printable
+from airfoilgen.files.refusal import Refusal
+from airfoilgen.files.safe_text import printable
 from airfoilgen.files.table import find_table
 from airfoilgen.files.topology import selig_loop
 from airfoilgen.geometry.naca import from_designation
@@ -26,7 +27,7 @@ from airfoilgen.geometry.naca import from_designation
 __all__ = ["SIZE_LIMIT", "Section", "database_paths", "read_section", "read_sections", "section_files"]
 
 SIZE_LIMIT = 1_000_000
-"""Bytes. The largest database file has 15,000."""
+"""Bytes. Room for some 20,000 points at full precision, where real files have a few hundred."""
 
 _DESIGNATION = re.compile(r"naca[ _-]?([0-9]+)", re.IGNORECASE)
 

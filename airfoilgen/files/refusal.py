@@ -8,11 +8,3 @@ class Refusal(Exception):
         super().__init__(cause)
         self.cause = cause
         self.line = line
-
-
-def printable(text: str, most: int = 120) -> str:
-    """Text from a file as one short line that is safe to show in a terminal."""
-    text = text[: 4 * most]
-    if not text.isprintable():
-        text = "".join(character if character.isprintable() else " " for character in text)
-    return " ".join(text.split())[:most].rstrip()

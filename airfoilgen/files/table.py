@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airfoilgen.files.fields import Field, split_fields
-from airfoilgen.files.refusal import Refusal, printable
+from airfoilgen.files.refusal import Refusal
+from airfoilgen.files.safe_text import printable
 
 # Fewer rows of numbers than this, standing apart, are taken for part of a header or a note.
 _SHORTEST_BLOCK = 4
@@ -52,8 +53,7 @@ def find_table(text: str) -> Table:
     if not body:
         raise _no_table(blocks, text)
     width = max((blocks[i] for i in body), key=lambda block: len(block.rows)).width
-    notes: list[str] = []
-    counts = [row for i in body if (row := _drop_count_line(blocks[i]))]
+    dropped = [head for i in body if (head := _drop_false_point(blocks[i]))]
     body = [i for i in body if blocks[i].width == width or _adjoins_body(blocks, i)]
     start, stop = _extend(blocks, body[0], -1, lines), _extend(blocks, body[-1], +1, lines)
 
@@ -65,11 +65,13 @@ def find_table(text: str) -> Table:
         raise Refusal(f"a coordinate is NaN or infinite in {_quote(lines, line)}", line)
     if "(" in text:
         _check_brackets(values, numbers, lines)
-    if len(counts) == 1 and sum(counts[0]) != len(values):
-        notes.append(
-            f"the header counts {counts[0][0]:g} and {counts[0][1]:g} points, but {len(values)} follow; "
-            "the points were used"
-        )
+    notes = [
+        f"line {line} was taken for a {'name' if line == 1 else 'count'}, not for one of the {len(values)} points"
+        if line == 1 or line > numbers[0]
+        else f"line {line} counts {row[0]:g} and {row[1]:g} points, but {len(values)} follow; the points were used"
+        for line, row in dropped
+        if sum(row) != len(values)
+    ]
     header = [line for line in lines[: numbers[0] - 1] if line.strip(" \t,;")]
     return Table(values, np.array(numbers), header, notes)
 
@@ -145,19 +147,20 @@ def _no_table(blocks: list[_Block], text: str) -> Refusal:
     return Refusal("no coordinates: expected one point on each line, as x and y")
 
 
-def _drop_count_line(block: _Block) -> list[float] | None:
-    """Remove and return Lednicer's counts, which look like a point but lie off the path that the next rows take."""
-    if block.width != 2 or not all(value.is_integer() and value >= 2 for value in block.rows[0]):
+def _drop_false_point(block: _Block) -> tuple[int, list[float]] | None:
+    """Remove a first row that lies off the path of the next ones: Lednicer's counts, or a name that is two numbers."""
+    head, a, b, c = block.rows[:4]
+    if block.width != 2 or head in (block.rows[-1], _MSES_SEPARATOR):
         return None
-    a, b, c, d = (complex(*row) for row in block.rows[:4])
-    lead, follow = math.dist(*block.rows[:2]), math.dist(*block.rows[1:3])
-    turns_back = ((b - a) * (c - b).conjugate()).real < 0 and lead > follow
-    if block.rows[0] in (block.rows[-1], _MSES_SEPARATOR):
-        return None
-    if not (turns_back or lead > 3 * max(follow, math.hypot((d - c).real, (d - c).imag)) > 0):
-        return None
-    del block.lines[0]
-    return block.rows.pop(0)
+    lead = math.dist(head, a)
+    if all(value.is_integer() and value >= 2 for value in head):
+        turns_back = lead > math.dist(a, b) and math.hypot(lead, math.dist(a, b)) > math.dist(head, b)
+        is_false = turns_back or lead > 3 * max(math.dist(a, b), math.dist(b, c)) > 0
+    else:
+        is_false = block.lines[0] == 1 and lead > 0.5 * max(math.dist(a, row) for row in block.rows[1:])
+        # A flat lower surface can be one long step, but that ends beside other points.
+        is_false = is_false and lead < 4 * min(math.dist(head, row) for row in block.rows[1:])
+    return (block.lines.pop(0), block.rows.pop(0)) if is_false else None
 
 
 def _extend(blocks: list[_Block], edge: int, way: int, lines: list[str]) -> int:
@@ -172,7 +175,8 @@ def _extend(blocks: list[_Block], edge: int, way: int, lines: list[str]) -> int:
         block = blocks[index]
         if block.words and _OTHER_CURVE.fullmatch(printable(lines[block.lines[0] - 1])):
             break
-        if block.lines[0] > 1 or block.width == width:
+        is_title = bool(block.words) and isinstance(block.words[0], str)
+        if not is_title and (block.lines[0] > 1 or block.width == width):
             row = block.rows[0 if way > 0 else -1]
             if _continues(block, row, tip, stride, adjacent=index == edge + way):
                 edge = index
