@@ -83,33 +83,49 @@ def _place_chunk(outlines: Sequence[NDArray[np.floating]] | NDArray[np.floating]
 
 
 def _spline(points: Points, first: Indices, last: Indices) -> Points:
-    """Coefficients (4, N) of 1, t, t^2 and t^3 for cubic splines over the distance from point to point."""
+    """Coefficients (4, N) of 1, t, t^2 and t^3 for a cubic spline through each outline."""
     step = np.append(np.diff(points), 1)
     step[last] = step[last - 1]
     length = np.maximum(np.abs(step), _TINY)
     direction = step / length
-    length_before, direction_before = np.roll(length, 1), np.roll(direction, 1)
-
-    # Continuous curvature at inner points. End pieces are parabolas, which also uncouples neighbouring outlines.
-    before = length / (length + length_before)
-    after = 1 - before
-    right = 3 * (before * direction_before + after * direction)
-    before[first], after[first], right[first] = 0, 2, 4 * direction[first]
-    before[last], after[last], right[last] = 2, 0, 4 * direction[last]
-    bands = np.stack([np.roll(after, 1), np.full(len(points), 2.0), np.roll(before, -1)])
-    solved = solve_banded((1, 1), bands, right.view(np.float64).reshape(-1, 2), check_finite=False)
-    tangent = solved[:, 0] + 1j * solved[:, 1]
-
-    curvature = 2 * np.abs(direction - direction_before) / (length + length_before)
+    turn = np.abs(direction - np.roll(direction, 1))
+    turn[first] = 0
+    curvature = 2 * turn / (length + np.roll(length, 1))
     swing = _BEND_ALLOWANCE * _supported_curvature(curvature, first, last) * length / 2
-    leaving = step * _restrain(tangent * direction.conj(), swing)
-    arriving = step * _restrain(np.roll(tangent, -1) * direction.conj(), swing)
+
+    curvature[first], curvature[last] = curvature[first + 1], curvature[last - 1]
+    span = length * _stretch(turn, curvature)
+    rate = _knot_rates(step / span, span, first, last)
+    relative = span * direction.conj() / length
+    leaving = step * _restrain(rate * relative, swing)
+    arriving = step * _restrain(np.roll(rate, -1) * relative, swing)
     return np.stack([points, leaving, 3 * step - 2 * leaving - arriving, leaving + arriving - 2 * step])
+
+
+def _stretch(turn: Floats, curvature: Floats) -> Floats:
+    """How much more of the spline's parameter a piece gets than its length alone would give it.
+
+    A nose is close to a parabola, which a cubic follows exactly if it slows down there. Over plain distance, a sparse
+    nose comes out too pointed. The constants were fitted on NACA sections, at cosine and at printed tables' stations.
+    """
+    speed = 1 / np.sqrt(1 + 0.3 * curvature)
+    return (2 + (turn + np.roll(turn, -1)) / 2) / (speed + np.roll(speed, -1))
+
+
+def _knot_rates(secant: Points, span: Floats, first: Indices, last: Indices) -> Points:
+    """Derivatives at the points that make curvature continuous. End pieces are parabolas, which uncouples outlines."""
+    before = span / (span + np.roll(span, 1))
+    after = 1 - before
+    right = 3 * (before * np.roll(secant, 1) + after * secant)
+    before[first], after[first], right[first] = 0, 2, 4 * secant[first]
+    before[last], after[last], right[last] = 2, 0, 4 * secant[last - 1]
+    bands = np.stack([np.roll(after, 1), np.full(len(span), 2.0), np.roll(before, -1)])
+    solved = solve_banded((1, 1), bands, right.view(np.float64).reshape(-1, 2), check_finite=False)
+    return solved[:, 0] + 1j * solved[:, 1]
 
 
 def _supported_curvature(curvature: Floats, first: Indices, last: Indices) -> Floats:
     """For each piece, the curvature that the points on both sides of it show. A lone kink shows on one side only."""
-    curvature[first] = curvature[last] = 0
     behind = np.maximum(curvature, np.roll(curvature, 1))
     ahead = np.roll(behind, -2)
     # An end piece has one side, so it asks two points of that side to agree.
