@@ -133,6 +133,7 @@ def _display() -> Iterator[dict[str, str] | None]:
             env=environment,
             start_new_session=True,
         ) as keeper:
+            assert keeper.stdout is not None
             ready, _, _ = select.select([keeper.stdout], [], [], _DISPLAY_START_LIMIT)
             number = ready[0].readline().strip() if ready else b""
             if not number.isdigit():

@@ -43,7 +43,7 @@ def points_of(table: Table) -> tuple[NDArray[np.complex128], NDArray[np.intp]]:
 def name_of(table: Table) -> str:
     """The first line of the header that is not a column heading or a format's own marker; empty if there is none."""
     for line in table.header:
-        name = printable(_NAME_LABEL.sub("", line.strip(" \t,;#")).strip('"'))
+        name = printable(_NAME_LABEL.sub("", line.replace('"', "").strip(" \t,;#")))
         axes = _column_axes(line)
         if not (_NOT_A_NAME.fullmatch(name) or ("x" in axes and ("y" in axes or "z" in axes))):
             return name
@@ -69,6 +69,9 @@ def _column_axes(heading: str) -> list[str]:
 def _coordinate_columns(table: Table, axes: list[str]) -> list[int]:
     """Leave out constant columns, such as z = 0, row numbers, and whatever stands beside columns headed x and y."""
     values = table.values
+    if values.shape[1] > 3 and (values == values.round()).all():
+        # Decimal commas between commas: each number has been cut in two.
+        return []
     spans = np.ptp(values, axis=0)
     columns = [int(i) for i in np.flatnonzero(spans > 1e-9 * spans.max())]
     named = [i for i in columns if axes[i]]
@@ -81,7 +84,7 @@ def _coordinate_columns(table: Table, axes: list[str]) -> list[int]:
 
 def _counts_rows(column: NDArray[np.float64]) -> bool:
     """Whether a column counts from 0 or 1, perhaps once for each surface. Stations at every percent do not count."""
-    breaks = np.count_nonzero(np.diff(column) != 1)
+    breaks = int(np.count_nonzero(np.diff(column) != 1))
     return column[0] in (0, 1) and breaks <= 1 and (column[0], column[-1], breaks) != (0, 100, 0)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 Field = float | str
 
@@ -9,11 +10,12 @@ _COMMENT = re.compile(r"(?:^|(?<=[\s,;]))[\"']?(?:#(?!N/A|[A-Z/0]{3,5}[!?]|NAME\
 _QUOTED = re.compile(r'"([^"]*)"')
 _BRACKETS = re.compile(r"[()\[\]{}]")
 _NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[ed][-+]?\d++)?)(%|mm)?", re.IGNORECASE)
-_NOT_A_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity)|#N/A|#[A-Z/0]{3,5}[!?]|\*{3,}", re.IGNORECASE)
+_NOT_A_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity)|#?N/A|NA|null|#[A-Z/0]{3,5}[!?]|\*{3,}", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.'])\d{3})+(?!\1)[.,]\d+")
 # Fixed-width output leaves no space before a minus sign.
 _RUN_TOGETHER = re.compile(r"(\.\d++(?:[eEdD][-+]\d\d)?)(-\d*+\.\d)")
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{ZERO WIDTH NO-BREAK SPACE}": None})
+# Typeset minus signs, and invisible marks: a byte order mark, a zero-width space and the end mark of DOS.
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\ufeff\u200b\x1a")
 # No row of coordinates is this long, and a bound keeps the time per line bounded too.
 _LONGEST_ROW = 1000
 
@@ -22,7 +24,7 @@ def split_fields(line: str) -> list[Field]:
     """The line's numbers, as floats, and its words. Comments and empty cells are left out."""
     if len(line) > _LONGEST_ROW:
         line = line.strip(" \t,;")[:_LONGEST_ROW]
-    line = _COMMENT.split(line.translate(_TYPOGRAPHY), maxsplit=1)[0]
+    line = _COMMENT.split(unicodedata.normalize("NFKC", line).translate(_TYPOGRAPHY), maxsplit=1)[0]
     line = _QUOTED.sub(_unquote, line)
     line = _RUN_TOGETHER.sub(r"\1 \2", _BRACKETS.sub(" ", line))
     delimited = any(mark in line.strip(" \t;") for mark in ";\t|")

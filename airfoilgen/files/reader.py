@@ -21,7 +21,7 @@ from airfoilgen.files.library import database_path, database_paths, section_file
 from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.safe_text import printable
 from airfoilgen.files.table import find_table
-from airfoilgen.files.topology import selig_loop
+from airfoilgen.files.topology import second_outline, selig_loop
 from airfoilgen.geometry.naca import from_designation
 
 __all__ = ["SIZE_LIMIT", "Section", "database_paths", "read_section", "read_sections", "section_files"]
@@ -101,13 +101,17 @@ def _parse(path: Path, source: str) -> Section:
         raise Refusal(f"the file is over the limit of {SIZE_LIMIT:,} bytes for a coordinate file")
     table = find_table(_decode(content))
     notes = list(table.notes)
-    loop, lines = selig_loop(*points_of(table), is_symmetric(table), notes)
-    loop = check_loop(loop, lines, notes)
+    listed, lines = points_of(table)
+    try:
+        loop = check_loop(*selig_loop(listed, lines, is_symmetric(table), notes), notes)
+    except Refusal as refusal:
+        raise (second_outline(listed, lines) or refusal) from None
     points = np.ascontiguousarray(loop).view(np.float64).reshape(-1, 2)
     return Section(name_of(table) or printable(path.stem), source, points, tuple(notes))
 
 
 def _decode(content: bytes) -> str:
+    # The encodings that editors and spreadsheets write. Digits do not look like prose, so the test for that is off.
     text = charset_normalizer.from_bytes(
         content,
         steps=1,

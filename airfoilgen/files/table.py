@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
@@ -12,13 +13,16 @@ from airfoilgen.files.fields import Field, split_fields
 from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.safe_text import printable
 
+LINE_LIMIT = 50_000
 # Fewer rows of numbers than this, standing apart, are taken for part of a header or a note.
 _SHORTEST_BLOCK = 4
 # Lines that may stand between the table and a stray row that continues it.
 _LOOKAHEAD = 3
+# Programs write numbers this large for a missing value.
+_INFINITE = 1e30
 _MSES_SEPARATOR = [999.0, 999.0]
-_OTHER_CURVE = re.compile(r"\W*(?:(?:mean )?camber|chord|mean)[ _-]?line\W*", re.IGNORECASE)
-_BLANK_CELL = re.compile(r"[.\N{HORIZONTAL ELLIPSIS}]{2,}|-{2,}|\N{HORIZONTAL ELLIPSIS}")
+_OTHER_CURVE = re.compile(r"\W*+(?:(?:mean\s)?camber|chord|mean)[\s_-]?line(?:\W*+$|\W?[,;\t])", re.IGNORECASE)
+_BLANK_CELL = re.compile(r"\.{2,}|-{2,}")
 _BRACKETED = re.compile(r"\(\s*[\d.,]+\s*\)")
 
 
@@ -45,9 +49,16 @@ class _Block:
     def width(self) -> int:
         return len(self.rows[0])
 
+    @property
+    def numbers_lead(self) -> bool:
+        """Whether any words come after the numbers, as in a point with a remark."""
+        return not any(isinstance(word, str) for word in self.words[: self.width])
+
 
 def find_table(text: str) -> Table:
     lines = text.replace("\f", " ").splitlines()
+    if len(lines) > LINE_LIMIT:
+        raise Refusal(f"the file is over the limit of {LINE_LIMIT:,} lines for a coordinate file")
     blocks = _scan(lines)
     body = [i for i, block in enumerate(blocks) if _is_body(block) and not _is_other_curve(blocks, i, lines)]
     if not body:
@@ -60,8 +71,9 @@ def find_table(text: str) -> Table:
     kept = [blocks[i] for i in range(start, stop + 1) if _holds_points(blocks, i, width, lines)]
     numbers = list(chain.from_iterable(block.lines for block in kept))
     values = np.array(list(chain.from_iterable(chain.from_iterable(block.rows for block in kept)))).reshape(-1, width)
-    if not np.isfinite(values).all():
-        line = numbers[np.isfinite(values).all(axis=1).argmin()]
+    usable = np.abs(values) < _INFINITE
+    if not usable.all():
+        line = numbers[usable.all(axis=1).argmin()]
         raise Refusal(f"a coordinate is NaN or infinite in {_quote(lines, line)}", line)
     if "(" in text:
         _check_brackets(values, numbers, lines)
@@ -126,9 +138,13 @@ def _is_other_curve(blocks: list[_Block], index: int, lines: list[str]) -> bool:
     for block in reversed(blocks[max(index - 2, 0) : index]):
         if not block.words:
             break
-        if _OTHER_CURVE.fullmatch(printable(lines[block.lines[0] - 1])):
+        if _heads_other_curve(block, lines):
             return True
     return False
+
+
+def _heads_other_curve(block: _Block, lines: list[str]) -> bool:
+    return bool(block.words and _OTHER_CURVE.match(lines[block.lines[0] - 1]))
 
 
 def _adjoins_body(blocks: list[_Block], index: int) -> bool:
@@ -137,8 +153,10 @@ def _adjoins_body(blocks: list[_Block], index: int) -> bool:
 
 
 def _no_table(blocks: list[_Block], text: str) -> Refusal:
-    if not text.strip():
+    if not text or text.isspace():
         return Refusal("the file is empty")
+    if "\0" in text:
+        return Refusal("not a text file, or UTF-16 without a byte order mark; save it as CSV or UTF-8 text")
     if re.search(r"^\s*0\s*\n\s*SECTION\s*$", text[:2000], re.MULTILINE):
         return Refusal("no coordinates: DXF is written but not read; use the section's .dat or CSV file")
     rows = sum(len(block.rows) for block in blocks if block.width >= 2 and not block.words)
@@ -154,8 +172,9 @@ def _drop_false_point(block: _Block) -> tuple[int, list[float]] | None:
         return None
     lead = math.dist(head, a)
     if all(value.is_integer() and value >= 2 for value in head):
-        turns_back = lead > math.dist(a, b) and math.hypot(lead, math.dist(a, b)) > math.dist(head, b)
-        is_false = turns_back or lead > 3 * max(math.dist(a, b), math.dist(b, c)) > 0
+        turns_back = math.hypot(lead, math.dist(a, b)) > math.dist(head, b)
+        stands_out = lead > math.dist(a, b) or not any(a)
+        is_false = (turns_back and stands_out) or lead > 3 * max(math.dist(a, b), math.dist(b, c)) > 0
     else:
         is_false = block.lines[0] == 1 and lead > 0.5 * max(math.dist(a, row) for row in block.rows[1:])
         # A flat lower surface can be one long step, but that ends beside other points.
@@ -173,25 +192,27 @@ def _extend(blocks: list[_Block], edge: int, way: int, lines: list[str]) -> int:
     index = edge + way
     while 0 <= index < len(blocks) and abs(index - edge) <= _LOOKAHEAD:
         block = blocks[index]
-        if block.words and _OTHER_CURVE.fullmatch(printable(lines[block.lines[0] - 1])):
+        if _heads_other_curve(block, lines):
             break
-        is_title = bool(block.words) and isinstance(block.words[0], str)
-        if not is_title and (block.lines[0] > 1 or block.width == width):
-            row = block.rows[0 if way > 0 else -1]
-            if _continues(block, row, tip, stride, adjacent=index == edge + way):
-                edge = index
-                tip = block.rows[-1 if way > 0 else 0] if block.width == width else tip
+        row = block.rows[0 if way > 0 else -1]
+        if block.width == width and block.numbers_lead:
+            if not any(abs(a - b) > stride for a, b in zip(row, tip, strict=True)):
+                edge, tip = index, block.rows[-1 if way > 0 else 0]
+        elif index == edge + way and block.lines[0] > 1 and _is_damaged_row(block.words or row, tip, stride):
+            edge = index
         index += way
     return edge
 
 
-def _continues(block: _Block, row: list[float], tip: list[float], stride: float, adjacent: bool) -> bool:
-    if len(row) == len(tip):
-        return not any(abs(a - b) > stride for a, b in zip(row, tip, strict=True))
-    # A damaged row: it has too few or too many numbers, but starts like its neighbour.
-    fields = block.words or row
-    starts_alike = isinstance(fields[0], float) and not fields[0].is_integer() and abs(fields[0] - tip[0]) <= stride
-    return adjacent and starts_alike and len(fields) <= len(tip) + (not block.words)
+def _is_damaged_row(fields: Sequence[Field], tip: list[float], stride: float) -> bool:
+    """Whether a line beside the table has too much in common with its neighbour to be passed over as a note."""
+    numbers = [value for value in fields if isinstance(value, float)]
+    if len(fields) > len(tip) + 1 or all(value.is_integer() for value in numbers):
+        return False
+    if fields[0] == numbers[0] and abs(numbers[0] - tip[0]) <= stride:
+        return len(fields) <= len(tip) or len(numbers) == len(fields)
+    all_alike = all(any(abs(value - other) <= stride for other in tip) for value in numbers)
+    return all_alike and min(len(fields), 2) <= len(numbers) <= len(tip)
 
 
 def _holds_points(blocks: list[_Block], index: int, width: int, lines: list[str]) -> bool:
@@ -218,7 +239,7 @@ def _holds_points(blocks: list[_Block], index: int, width: int, lines: list[str]
 
 def _is_remark(block: _Block, before: _Block, after: _Block) -> bool:
     """Whether a line with words and the right count of numbers is a point with a remark, not a title with numbers."""
-    return isinstance(block.words[0], float) or any(
+    return block.numbers_lead or any(
         other.width == block.width and other.lines[0] != block.lines[0] and _is_near(block.rows[0], rows)
         for other, rows in ((before, before.rows[::-1]), (after, after.rows))
     )

@@ -49,12 +49,28 @@ def selig_loop(points: Points, lines: Indices, symmetric: bool, notes: list[str]
     return loop, lines[order]
 
 
+def second_outline(points: Points, lines: Indices) -> Refusal | None:
+    """The likelier cause of any refusal, if the points go round one whole outline and then on to something else."""
+    distance = np.abs(points - points[0])
+    reach = np.maximum.accumulate(distance)
+    stride = np.abs(np.diff(points, prepend=points[0]))
+    home = np.flatnonzero((distance < 0.06 * reach) & (stride < 0.3 * reach))
+    if not len(home):
+        return None
+    end = home[0]
+    while end + 1 < len(points) and 0 < distance[end + 1] <= distance[end]:
+        end += 1
+    if len(points) - end <= _FEWEST_POINTS or distance[end:].max() < 0.1 * reach[end]:
+        return None
+    return Refusal(
+        "more than one airfoil or element: another starts here; save each in its own file", int(lines[end + 1])
+    )
+
+
 def _long_axis_frame(points: Points) -> Points:
-    if not 1e-30 < np.abs(points.view(np.float64)).max() < 1e30:
-        raise Refusal("the coordinates are all zero, or too large or too small to be lengths")
     one = points[np.abs(points - points[0]).argmax()]
     other = points[np.abs(points - one).argmax()]
-    if abs(one - other) <= 1e-9 * abs(one):
+    if abs(one - other) <= 1e-9 * abs(one) + 1e-30:
         raise Refusal("all the points are the same")
     left, right = (one, other) if one.real < other.real else (other, one)
     return (points - left) / (right - left)
@@ -82,29 +98,20 @@ def _ring(frame: Points, lines: Indices) -> tuple[Indices, bool]:
     order, closed = _distinct(frame, np.arange(len(frame)))
     along = frame.real[order]
     crossings = _crossings(along)
-    if len(crossings) > 3:
-        _refuse_extra_passes(along, lines[order], crossings)
-    if len(crossings) == 3:
+    if len(crossings) > 2:
         jump = crossings[1]
-        if abs(along[jump] - along[jump - 1]) < 0.6:
-            _refuse_extra_passes(along, lines[order], crossings)
+        if len(crossings) > 3 or abs(along[jump] - along[jump - 1]) < 0.6:
+            raise Refusal(
+                "more than one airfoil or element, or points out of order: the points pass along the chord "
+                f"{len(crossings)} times, where one outline passes twice",
+                int(lines[order[crossings[2]]]),
+            )
         # Each surface is listed from the same end, as in Lednicer's form.
         split = order[jump]
         return _distinct(frame, np.concatenate([np.arange(split)[::-1], np.arange(split, len(frame))]))
     if len(crossings) == 1 and not closed and abs(along[0] - along[-1]) > 0.9:
         raise Refusal(_ONE_SURFACE)
     return order, closed
-
-
-def _refuse_extra_passes(along: NDArray[np.float64], lines: Indices, crossings: Indices) -> None:
-    """Name the point where the third pass along the chord sets out."""
-    stretch = along[crossings[1] : crossings[2]]
-    turn = crossings[1] + len(stretch) - 1 - np.abs(stretch[::-1] - 0.5).argmax()
-    raise Refusal(
-        f"more than one airfoil or element, or points out of order: the points pass along the chord {len(crossings)} "
-        "times, where one outline passes twice",
-        int(lines[turn]),
-    )
 
 
 def _nose_is_on_the_right(ring: Points) -> bool:
