@@ -1,0 +1,1 @@
+"""Where things are kept: Parquet shards, the workspace, and MLflow."""

@@ -1,0 +1,31 @@
+"""The command line. Commands import what they need when they run, so `--help` loads no torch."""
+
+import sys
+
+import typer
+
+from airfoilgen.cli import designing
+from airfoilgen.cli.output import BAD_INPUT, FAILED, complain
+from airfoilgen.errors import InputError
+
+app = typer.Typer(
+    help="Airfoils that meet aerodynamic requirements and are valid by construction.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(designing.app)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. What a user can cause ends as one line, not as a traceback."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], prog_name="airfoilgen", standalone_mode=False) or 0
+    except InputError as error:
+        return complain(str(error), BAD_INPUT)
+    except typer.TyperException as error:
+        return complain(error.format_message(), BAD_INPUT)
+    except OSError as error:
+        return complain(str(error), FAILED)

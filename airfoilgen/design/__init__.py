@@ -1,0 +1,1 @@
+"""From requests and briefs to measured designs."""

@@ -1,0 +1,1 @@
+"""How good a model is. Every figure here is of raw samples."""

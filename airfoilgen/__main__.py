@@ -1,0 +1,5 @@
+import sys
+
+from airfoilgen.cli import main
+
+sys.exit(main())

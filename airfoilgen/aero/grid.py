@@ -1,0 +1,45 @@
+"""The benchmark grid: 25 classes of lift and drag at one operating point (paper, section 4.5)."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airfoilgen.aero.surrogate import OperatingPoint
+from airfoilgen.requirements import QUANTITIES, Requirements
+
+GRID_POINT = OperatingPoint(re=2e6, alpha=0.0)
+STEPS = 5
+CLASS_COUNT = STEPS**2
+CL_EDGES = np.linspace(0, 1.25, STEPS + 1)
+CD_EDGES = np.linspace(0.004, 0.011, STEPS + 1).round(6)
+OFF_GRID = -1
+
+
+def grid_position(cl: Tensor, cd: Tensor) -> Tensor:
+    """Lift and drag (..., 2) in steps of the grid, which spans 0 to STEPS in each."""
+    return torch.stack([(v - edges[0]) / (edges[1] - edges[0]) for v, edges in ((cl, CL_EDGES), (cd, CD_EDGES))], -1)
+
+
+def classify(cl: Tensor, cd: Tensor) -> Tensor:
+    """The class, STEPS * lift step + drag step, or OFF_GRID."""
+    step = grid_position(cl, cd).floor().long()
+    return (STEPS * step[..., 0] + step[..., 1]).where(((step >= 0) & (step < STEPS)).all(-1), OFF_GRID)
+
+
+def class_requirements(numbers: Tensor) -> Requirements:
+    """Each class as a lift range and a drag range. OFF_GRID asks for nothing."""
+    bounds = torch.tensor([-torch.inf, torch.inf]).repeat(CLASS_COUNT + 1, len(QUANTITIES), 1)
+    lift, drag = np.divmod(np.arange(CLASS_COUNT), STEPS)
+    for quantity, (edges, step) in enumerate(((CL_EDGES, lift), (CD_EDGES, drag))):
+        bounds[:CLASS_COUNT, quantity] = torch.from_numpy(edges[step[:, None] + [0, 1]])
+    re, alpha = (torch.ones_like(numbers, dtype=torch.float32) * value for value in (GRID_POINT.re, GRID_POINT.alpha))
+    return Requirements(re, alpha, *bounds.to(numbers.device)[numbers].unbind(-1))
+
+
+def rarity(cl: Tensor, cd: Tensor, cells_per_step: int = 1) -> Tensor:
+    """One over the number of shapes that share each shape's cell. All shapes off the grid share one cell."""
+    position = grid_position(cl, cd)
+    side = STEPS * cells_per_step
+    step = (position * cells_per_step).floor().long()
+    cell = torch.where(classify(cl, cd) == OFF_GRID, 0, 1 + step[:, 0] * side + step[:, 1])
+    return 1 / cell.bincount()[cell]

@@ -1,0 +1,44 @@
+"""The 18 numbers by which NeuralFoil sees a shape.
+
+They are a least-squares fit of Kulfan's class-shape form: eight Bernstein weights for the upper surface, eight for the
+lower, one for the nose's camber, and the trailing-edge gap. At fixed stations that fit is a constant matrix.
+"""
+
+from functools import cache
+from math import comb
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airfoilgen.geometry.stations import STATIONS
+
+WEIGHTS_PER_SIDE = 8
+KULFAN_SIZE = 2 * WEIGHTS_PER_SIDE + 2
+
+
+@cache
+def _matrices(device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+    """The basis (18, 2N), its fit (2N, 18), and the change in the other weights per unit of gap taken away (18,)."""
+    x, order = STATIONS, WEIGHTS_PER_SIDE - 1
+    bernstein = np.array([comb(order, i) * x**i * (1 - x) ** (order - i) for i in range(WEIGHTS_PER_SIDE)])
+    nose = x * (1 - x) ** (WEIGHTS_PER_SIDE + 0.5)
+    basis = np.vstack([np.kron(np.eye(2), np.sqrt(x) * (1 - x) * bernstein), np.r_[nose, nose], np.r_[x, -x] / 2])
+    refit = np.r_[basis[-1] @ np.linalg.pinv(basis[:-1]), -1]
+    basis_t, fit_t, refit_t = (
+        torch.tensor(a, device=device, dtype=dtype) for a in (basis, np.linalg.pinv(basis), refit)
+    )
+    return basis_t, fit_t, refit_t
+
+
+def fit_kulfan(ordinates: Tensor) -> Tensor:
+    """The weights (..., 18) of profiles (..., 2, N). As in NeuralFoil, a negative gap is refitted as zero."""
+    _, fit, refit = _matrices(ordinates.device, ordinates.dtype)
+    weights = ordinates.flatten(-2) @ fit
+    return weights + weights[..., -1:].clamp_max(0) * refit
+
+
+def hidden_detail(ordinates: Tensor) -> Tensor:
+    """What NeuralFoil cannot see of each profile: its ordinates less those of its Kulfan fit (..., 2, N)."""
+    basis = _matrices(ordinates.device, ordinates.dtype)[0]
+    return ordinates - (fit_kulfan(ordinates) @ basis).view_as(ordinates)

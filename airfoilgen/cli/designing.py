@@ -1,0 +1,79 @@
+"""The commands that make new sections."""
+
+import shlex
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import airfoilgen
+from airfoilgen.cli import options
+from airfoilgen.cli.output import NOT_MET, complain, show_table
+from airfoilgen.errors import NotMetWarning
+
+if TYPE_CHECKING:
+    from airfoilgen.design.results import Designs
+
+app = typer.Typer()
+
+_SHOWN = ("name", "cl", "xfoil_cl", "cd", "xfoil_cd", "cm", "xfoil_cm", "thickness", "camber", "confidence")
+
+
+def _wanted(what: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="V", help=f"{what}: a number or a range, such as 0.6, 0.5:0.75, :0.007 or 0.12:.")
+
+
+def check_output(out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool) -> None:
+    """Refuse before the work whatever would stop its result from being written."""
+    from airfoilgen.aero.xfoil import require_xfoil
+    from airfoilgen.design.results import RESULT_FILES
+    from airfoilgen.files.folder import check_formats, check_free
+
+    check_formats(formats or (), chord)
+    check_free(out, (), force, RESULT_FILES)
+    if xfoil:
+        require_xfoil()
+    # The command says this itself, and exits 3.
+    warnings.simplefilter("ignore", NotMetWarning)
+
+
+def conclude(designs: "Designs", out: Path, kind: str = "designs") -> int:
+    """Say where the designs are and what to do next, and return the exit status."""
+    if len(designs):
+        print(f"\nWrote {len(designs):,} {kind} and designs.csv to {out}")
+        print(f"Next: airfoilgen analyze {shlex.quote(str(out / designs.table['name'][0]))}.dat --alpha=-4:12")
+    if designs.shortfall:
+        return complain(
+            designs.shortfall + (f". The closest are in {out / 'missed'}" if designs.missed else ""), NOT_MET
+        )
+    return 0
+
+
+@app.command()
+def generate(
+    out: options.Out,
+    cl: Annotated[str | None, _wanted("Lift coefficient")] = None,
+    cd: Annotated[str | None, _wanted("Drag coefficient")] = None,
+    cm: Annotated[str | None, _wanted("Moment coefficient")] = None,
+    thickness: Annotated[str | None, _wanted("Thickness over chord")] = None,
+    re: options.Reynolds = 2e6,
+    alpha: Annotated[float, typer.Option(metavar="DEG", help="Angle of attack.")] = 0.0,
+    n: options.Count = 16,
+    seed: options.Seed = 0,
+    raw: Annotated[bool, typer.Option("--raw", help="The network's samples as they are, met or not.")] = False,
+    xfoil: options.XFoil = False,
+    formats: options.Formats = None,
+    chord: options.Chord = 1.0,
+    model: options.Source = None,
+    workspace: options.Workspace = None,
+    force: options.Force = False,
+) -> int:
+    """Sections with the given lift, drag, moment and thickness at one operating point."""
+    check_output(out, force, formats, chord, xfoil)
+    loaded = airfoilgen.load(model, workspace=workspace)
+    designs = loaded.generate(cl, cd, cm, thickness, re=re, alpha=alpha, n=n, seed=seed, raw=raw, xfoil=xfoil)
+    designs.save(out, formats or (), chord, force)
+    if len(designs):
+        show_table(designs.table, (*_SHOWN, *["met"] * raw), most=16)
+    return conclude(designs, out, "raw samples" if raw else "designs")

@@ -1,0 +1,21 @@
+"""Telling designs apart."""
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+
+# Away from both ends a surface is flat enough that a difference of ordinates is at most this many true distances.
+_OBLIQUITY = 1.25
+_STATIONS = slice(22, 84, 5)
+
+
+def distinct(ordinates: Tensor, apart: float, group: Tensor | None = None) -> Tensor:
+    """Which profiles (B,) lie at least `apart` from every earlier one of their group."""
+    features = ordinates[..., _STATIONS].flatten(1).cpu().double().numpy()
+    if group is not None:
+        features = np.column_stack([features, group.cpu()])
+    keep = np.ones(len(features), bool)
+    # Pairs come with the earlier profile first.
+    keep[KDTree(features).query_pairs(apart * _OBLIQUITY, p=np.inf, output_type="ndarray")[:, 1]] = False
+    return torch.from_numpy(keep).to(ordinates.device)

@@ -1,0 +1,147 @@
+"""`generate`: sample, measure, correct, and keep the distinct designs that meet their request."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import NamedTuple
+
+import polars as pl
+import torch
+from torch import Tensor
+
+from airfoilgen.aero.kulfan import hidden_detail
+from airfoilgen.design.correction import correct
+from airfoilgen.design.distinct import distinct
+from airfoilgen.design.results import Designs
+from airfoilgen.errors import InputError
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.measures import describe, is_wavy
+from airfoilgen.models.batched import sample_latents
+from airfoilgen.models.generator import Generator
+from airfoilgen.requirements import QUANTITIES, Requirements, describe_bounds, measure
+
+MOST_DESIGNS = 100_000
+APART = 1e-3
+_MOST_HIDDEN_DETAIL = 2e-3
+# Designs that NeuralFoil is less sure of than this rank after all the others.
+_TRUSTED = 0.9
+_ROUNDS = 6
+_PROBE = 256
+_MOST_MISSED = 4
+
+
+class _Candidates(NamedTuple):
+    request: Tensor
+    csrep: Tensor
+    ordinates: Tensor
+    values: Tensor
+    confidence: Tensor
+    met: Tensor
+
+    def take(self, rows: Tensor | slice) -> "_Candidates":
+        return _Candidates(*(part[rows] for part in self))
+
+
+def check_count(n: int, seed: int, most: int) -> None:
+    if isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= most:
+        raise InputError(f"n is {n!r}; ask for a whole number of designs from 1 to {most:,}")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"seed is {seed!r}; give a whole number from 0 to 2^63 - 1")
+
+
+def _draw(
+    generator: Generator, wanted: Requirements, request: Tensor, random: torch.Generator, raw: bool
+) -> _Candidates:
+    parts = []
+    for rows, latent in zip(
+        request.split(512), sample_latents(generator, wanted[request], random).split(512), strict=True
+    ):
+        asked, controls = wanted[rows], generator.decode(latent)
+        csrep, ordinates, _ = sweep(controls if raw else correct(controls, asked, generator.variation))
+        values, confidence = measure(ordinates, asked.point)
+        met = asked.met(values).all(1) & ~is_wavy(ordinates)
+        if not raw:
+            met &= hidden_detail(ordinates).abs().amax((1, 2)) < _MOST_HIDDEN_DETAIL
+        parts.append((rows, csrep, ordinates, values, confidence, met))
+    return _joined(parts)
+
+
+def _joined(parts: list) -> _Candidates:
+    return _Candidates(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _first_by(candidates: _Candidates, key: Tensor, most: int) -> _Candidates:
+    """For each request in turn, at most so many of its candidates, by rising key."""
+    order = key.argsort(stable=True)
+    order = order[candidates.request[order].argsort(stable=True)]
+    request = candidates.request[order]
+    place = torch.arange(len(order), device=order.device) - torch.searchsorted(request, request)
+    return candidates.take(order[place < most])
+
+
+def _search(draw: Callable[[Tensor], _Candidates], wanted: Requirements, n: int) -> tuple[_Candidates, _Candidates]:
+    """Up to `n` distinct designs for each request, and the closest of the candidates that missed."""
+    requests = torch.arange(len(wanted), device=wanted.re.device)
+    # A small first round finds out that a request is impossible before a large one is spent on it.
+    counts, drawn = torch.full_like(requests, min(n + 1 + n // 8, _PROBE + _PROBE // 8)), torch.zeros_like(requests)
+    kept, missed = [], []
+    for _ in range(_ROUNDS):
+        fresh, drawn = draw(requests.repeat_interleave(counts)), drawn + counts
+        found, closest = _joined([*kept, fresh.take(fresh.met)]), _joined([*missed, fresh.take(~fresh.met)])
+        found = found.take(distinct(found.ordinates, APART, found.request))
+        distance = wanted[closest.request].miss(closest.values).norm(dim=1)
+        kept, missed = [found], [_first_by(closest, distance, min(n, _MOST_MISSED))]
+        have = found.request.bincount(minlength=len(wanted))
+        by_yield = (1.25 * (n - have) * drawn / have.clamp_min(0.5)).clamp_max(4 * n + 64).long() + 4
+        counts = by_yield.where(have > 0, by_yield.clamp_max(_PROBE)).where(
+            (have < n) & ((have > 0) | (drawn < _PROBE)), 0
+        )
+        if not counts.any():
+            break
+    return _first_by(found, found.values[:, 1] + (found.confidence < _TRUSTED), n), missed[0]
+
+
+def _designs(candidates: _Candidates, wanted: Requirements, raw: bool) -> list[Designs]:
+    """The candidates of each request, which must be sorted by request."""
+    asked = wanted[candidates.request]
+    figures = dict(zip(QUANTITIES[:3], candidates.values.unbind(1), strict=False))
+    columns = {"re": asked.re, "alpha": asked.alpha, **figures, "confidence": candidates.confidence}
+    columns |= {**describe(candidates.ordinates), "met": candidates.met}
+    table = pl.DataFrame({name: values.cpu().numpy() for name, values in columns.items()}).with_columns(raw=raw)
+    ordinates, csrep = candidates.ordinates.cpu().numpy(), candidates.csrep.cpu().numpy()
+    ends = candidates.request.bincount(minlength=len(wanted)).cumsum(0).tolist()
+    return [Designs.named(table[a:b], ordinates[a:b], csrep[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+
+
+def _shortfall(found: int, n: int, missed: Designs, wanted: Requirements) -> str:
+    summary = f"{found} of {n} designs meet the request"
+    if not len(missed):
+        return f"{summary}; the others that do are within {APART:g} of the chord of these"
+    values = torch.tensor([missed.table.select(QUANTITIES).row(0)]).to(wanted.low)
+    rows = zip(
+        QUANTITIES, *(part[0].tolist() for part in (values, wanted.low, wanted.high, wanted.met(values))), strict=True
+    )
+    misses = [
+        f"{name} is {value:.4g}, which misses {describe_bounds(low, high)} by {max(low - value, value - high, 0):.2g}"
+        for name, value, low, high, met in rows
+        if not met
+    ]
+    return f"{summary}; in the closest miss, {'; '.join(misses) or 'the surface is not smooth enough to trust its figures'}"
+
+
+@torch.no_grad()
+def generate(generator: Generator, wanted: Requirements, n: int, seed: int, raw: bool) -> list[Designs]:
+    """The designs for each request of the batch."""
+    check_count(n, seed, MOST_DESIGNS // len(wanted))
+    wanted, random = wanted.to(generator.device), torch.Generator().manual_seed(int(seed))
+    if raw:
+        request = torch.arange(len(wanted), device=generator.device).repeat_interleave(n)
+        return _designs(_draw(generator, wanted, request, random, raw), wanted, raw)
+    found, closest = _search(lambda request: _draw(generator, wanted, request, random, raw), wanted, n)
+    return [
+        designs
+        if len(designs) == n
+        else designs.short_of(_shortfall(len(designs), n, missed, wanted[i : i + 1]), missed)
+        for i, (designs, missed) in enumerate(
+            zip(_designs(found, wanted, raw), _designs(closest, wanted, raw), strict=True)
+        )
+    ]

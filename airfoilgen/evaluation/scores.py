@@ -1,0 +1,100 @@
+"""The scores of a generator: class accuracy, validity, exact targets, spread and reconstruction."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from airfoilgen.aero.grid import CLASS_COUNT, GRID_POINT, class_requirements, classify
+from airfoilgen.aero.surrogate import OperatingPoint
+from airfoilgen.evaluation.populations import diversity
+from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
+from airfoilgen.geometry.measures import is_sound, is_wavy
+from airfoilgen.models.batched import in_batches, sample_profiles
+from airfoilgen.models.generator import Generator
+from airfoilgen.requirements import QUANTITIES, Requirements, measure
+from airfoilgen.training.data import Shapes
+
+_MOST_RECONSTRUCTED = 8192
+_SPREAD_SHAPES = 32
+_TARGET_RE = (1e5, 1e7)
+_TARGET_ALPHA = (-2.0, 8.0)
+
+
+class GridSamples(NamedTuple):
+    """Raw samples for every class. Each field starts with the axes (class, sample)."""
+
+    ordinates: Tensor
+    values: Tensor
+    sound: Tensor
+    valid: Tensor
+    # In the class that was asked for, and valid.
+    hit: Tensor
+
+    @property
+    def accuracy(self) -> Tensor:
+        return self.hit.float().mean(1)
+
+    def scores(self) -> dict[str, float]:
+        return {
+            "class_accuracy_mean": self.accuracy.mean().item(),
+            "class_accuracy_worst": self.accuracy.min().item(),
+            "valid": self.valid.float().mean().item(),
+        }
+
+
+def sample_grid(generator: Generator, per_class: int, seed: int = 0, guidance: float | None = None) -> GridSamples:
+    asked = torch.arange(CLASS_COUNT, device=generator.device).repeat_interleave(per_class)
+    ordinates = sample_profiles(generator, class_requirements(asked), seed, guidance)
+    values, sound = in_batches(lambda part: measure(part, GRID_POINT)[0], ordinates), in_batches(is_sound, ordinates)
+    valid = sound & ~in_batches(is_wavy, ordinates)
+    hit = valid & (classify(values[:, 0], values[:, 1]) == asked)
+    return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (ordinates, values, sound, valid, hit)))
+
+
+def exact_targets(ordinates: Tensor, count: int, seed: int = 0) -> Requirements:
+    """All four quantities of randomly chosen profiles, each at a random operating point."""
+    random = torch.Generator().manual_seed(seed)
+    rows, shares = torch.randint(len(ordinates), (count,), generator=random), torch.rand(2, count, generator=random)
+    re = (_TARGET_RE[0] * (_TARGET_RE[1] / _TARGET_RE[0]) ** shares[0]).to(ordinates)
+    alpha = (_TARGET_ALPHA[0] + (_TARGET_ALPHA[1] - _TARGET_ALPHA[0]) * shares[1]).to(ordinates)
+    values = measure(ordinates[rows], OperatingPoint(re, alpha))[0]
+    return Requirements(re, alpha, values, values)
+
+
+def exact_errors(generator: Generator, wanted: Requirements, seed: int = 0) -> dict[str, float]:
+    """The median error of raw samples in each quantity. Drag's is relative."""
+    error = measure(sample_profiles(generator, wanted, seed), wanted.point)[0] - wanted.low
+    error[:, 1] /= wanted.low[:, 1]
+    return {
+        f"exact_{name}_error": median
+        for name, median in zip(QUANTITIES, error.abs().quantile(0.5, 0).tolist(), strict=True)
+    }
+
+
+def class_spread(samples: GridSamples, data: Shapes) -> dict[str, float]:
+    """Diversity within each class over the data's in that class, for the classes that the data fills."""
+    ratios = []
+    for number, ordinates in enumerate(samples.ordinates):
+        members = data.outline[data.grid_class == number]
+        if len(members) >= _SPREAD_SHAPES:
+            drawn = by_arc_length(ordinates, OUTLINE_POINTS)
+            ratios.append(diversity(drawn, _SPREAD_SHAPES**2) / diversity(members, _SPREAD_SHAPES**2))
+    return {"spread_mean": sum(ratios) / len(ratios), "spread_worst": min(ratios)} if ratios else {}
+
+
+def evenly(count: int, most: int) -> slice:
+    return slice(None, None, -(-count // most))
+
+
+def reconstruction(generator: Generator, shapes: Shapes) -> dict[str, float]:
+    """Mean distances between shapes and their decodings: point to curve, and between point sets as in the paper."""
+    rows = evenly(len(shapes), _MOST_RECONSTRUCTED)
+
+    def distances(outline: Tensor, ordinates: Tensor) -> Tensor:
+        decoded = generator.profiles(generator.encode(outline))
+        points = point_set_deviation(by_arc_length(decoded, OUTLINE_POINTS), outline)
+        return torch.stack([*curve_deviation(decoded, ordinates), *points], 1)
+
+    means = in_batches(distances, shapes.outline[rows], shapes.ordinates[rows]).mean(0).tolist()
+    return dict(zip(("chamfer", "hausdorff", "point_set_chamfer", "point_set_hausdorff"), means, strict=True))

@@ -1,0 +1,61 @@
+"""Which device to compute on, and at what precision."""
+
+import ctypes
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import torch
+
+from airfoilgen.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("train.device is cuda, but torch finds no CUDA device")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def matrix_rate(dtype: torch.dtype, size: int = 256) -> float:
+    """The CPU's best floating-point operations per second on a matrix product."""
+    matrix, times = torch.ones(size, size, dtype=dtype), []
+    for _ in range(12):
+        start = time.perf_counter()
+        torch.nn.functional.linear(matrix, matrix)
+        times.append(time.perf_counter() - start)
+    return 2 * size**3 / min(times)
+
+
+@cache
+def bf16_is_faster(device: torch.device) -> bool:
+    """Processors with bf16 instructions are several times faster with it, and the others much slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # Asked rather than timed: under load a timing could flip, and a resumed run would then end with other weights.
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def reduced_precision(device: torch.device, allowed: bool = True) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=allowed and bf16_is_faster(device))
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Let torch use this many threads in the calling thread."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have glibc reuse large freed blocks. By default it returns each to the system, and every batch faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)

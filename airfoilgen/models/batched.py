@@ -1,0 +1,33 @@
+"""Running a generator on any number of requests or shapes, in batches and without gradients."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from airfoilgen.hardware import reduced_precision
+from airfoilgen.models.generator import Generator
+from airfoilgen.requirements import Requirements
+
+_BATCH = 1024
+
+
+@torch.no_grad()
+def in_batches(function: Callable[..., Tensor], *inputs: Tensor | Requirements) -> Tensor:
+    starts = range(0, len(inputs[0]), _BATCH)
+    return torch.cat([function(*(given[start : start + _BATCH] for given in inputs)) for start in starts])
+
+
+def sample_latents(
+    generator: Generator, wanted: Requirements, random: torch.Generator, guidance: float | None = None
+) -> Tensor:
+    """One raw sample for each request."""
+    # A thousand noisy steps wash out bf16's rounding; a few deterministic ones keep it, and are quick enough without.
+    with reduced_precision(generator.device, generator.architecture.diffusion.sampler == "ancestral"):
+        return in_batches(lambda part: generator.sample(part, random, guidance=guidance), wanted.to(generator.device))
+
+
+def sample_profiles(generator: Generator, wanted: Requirements, seed: int, guidance: float | None = None) -> Tensor:
+    return in_batches(
+        generator.profiles, sample_latents(generator, wanted, torch.Generator().manual_seed(seed), guidance)
+    )

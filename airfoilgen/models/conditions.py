@@ -1,0 +1,63 @@
+"""How requirements reach the denoiser. Each embedding maps a batch of them to (B, W)."""
+
+import torch
+from torch import Tensor, nn
+
+from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, CLASS_COUNT, GRID_POINT, OFF_GRID, class_requirements
+from airfoilgen.errors import InputError
+from airfoilgen.models.layers import Exact, GatedBlock
+from airfoilgen.requirements import QUANTITIES, Requirements
+
+
+class RangeEmbedding(nn.Module):
+    """Any operating point, with a value, a range or nothing for each quantity."""
+
+    _FARTHEST = 6.0
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(Exact(2 + 6 * len(QUANTITIES), width), GatedBlock(width))
+
+    def forward(self, wanted: Requirements) -> Tensor:
+        log_re, alpha = (wanted.re / 1e6).log(), wanted.alpha
+
+        def standard(bound: Tensor) -> Tensor:
+            # Taking out what every section does with alpha and Re leaves what tells sections apart.
+            cl, cd, cm, thickness = bound.unbind(1)
+            log_cd = cd.clamp_min(1e-9).log() + 4.75 + 0.28 * log_re - 0.05 * alpha
+            values = (cl - 0.1 * alpha - 0.4) / 0.3, log_cd / 0.3, (cm + 0.08) / 0.06, (thickness - 0.15) / 0.05
+            return torch.stack(values, 1).clamp(-self._FARTHEST, self._FARTHEST).where(bound.isfinite(), 0)
+
+        low, high, has_low, has_high = (
+            standard(wanted.low),
+            standard(wanted.high),
+            wanted.low.isfinite(),
+            wanted.high.isfinite(),
+        )
+        tightness = (-4 * (high - low)).exp() * (has_low & has_high)
+        point = torch.stack([log_re / 1.5, (alpha - 3) / 4], 1)
+        return self.layers(torch.cat([point, low, high, has_low, has_high, tightness, wanted.exact], 1))
+
+
+class ClassEmbedding(nn.Module):
+    """The paper's 25 classes. The null class is a zero vector (Eq. 27)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(CLASS_COUNT + 1, width, padding_idx=0)
+
+    def forward(self, wanted: Requirements) -> Tensor:
+        if ((wanted.re != GRID_POINT.re) | (wanted.alpha != GRID_POINT.alpha)).any():
+            raise InputError(
+                "this model knows only Re 2e6 and alpha 0; for another operating point use the fast recipe"
+            )
+        known = class_requirements(torch.arange(OFF_GRID, CLASS_COUNT)).to(wanted.re.device)
+        asked, offered = (torch.cat([r.low, r.high], 1) for r in (wanted, known))
+        matches = asked[:, None].isclose(offered).all(2)
+        if not matches.any(1).all():
+            cl, cd = (", ".join(f"{edge:g}" for edge in edges) for edges in (CL_EDGES, CD_EDGES))
+            raise InputError(
+                f"this model takes only one of its 25 classes, or no requirement: a cl range between neighbours in {cl}"
+                f" with a cd range between neighbours in {cd}, and no cm or thickness"
+            )
+        return self.table(matches.byte().argmax(1))

@@ -1,0 +1,90 @@
+"""The whole generative network: requirements in, latents out, and the decoder that turns them into profiles."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from airfoilgen.errors import InputError
+from airfoilgen.geometry.envelope import CONTROL_COUNT
+from airfoilgen.models.autoencoder import Autoencoder, Codec, MlpAutoencoder, RawCoordinates
+from airfoilgen.models.conditions import ClassEmbedding, RangeEmbedding
+from airfoilgen.models.denoisers import MlpDenoiser, UNetDenoiser
+from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
+from airfoilgen.models.latent import LatentSpace
+from airfoilgen.models.transformer import TransformerAutoencoder
+from airfoilgen.requirements import Requirements
+from airfoilgen.settings import Architecture
+
+_AUTOENCODERS = {"mlp": MlpAutoencoder, "transformer": TransformerAutoencoder, "none": RawCoordinates}
+_DENOISERS = {"mlp": MlpDenoiser, "unet": UNetDenoiser}
+_EMBEDDINGS = {"ranges": RangeEmbedding, "classes": ClassEmbedding}
+
+
+class Generator(nn.Module):
+    """Outside this class, a latent is always in the diffusion model's coordinates."""
+
+    # How the training shapes vary: principal directions (2K, 2K) of their control values, each one deviation long.
+    variation: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.register_buffer("variation", torch.zeros(2 * CONTROL_COUNT, 2 * CONTROL_COUNT))
+        self.architecture = architecture
+        shape, diffusion = architecture.autoencoder, architecture.diffusion
+        self.codec: Codec = _AUTOENCODERS[shape.kind](shape)
+        self.space = LatentSpace(shape.latent_size)
+        network = _DENOISERS[diffusion.network](shape.latent_size, diffusion.width, diffusion.depth)
+        self.denoiser = Denoiser(network, diffusion)
+        self.embedding = _EMBEDDINGS[diffusion.condition](network.condition_size)
+
+    @property
+    def autoencoder(self) -> Autoencoder:
+        if not isinstance(self.codec, Autoencoder):
+            raise InputError(
+                "this model is the raw-coordinate baseline, which has no CS-Rep; it gives only raw samples"
+            )
+        return self.codec
+
+    @property
+    def device(self) -> torch.device:
+        return self.space.mean.device
+
+    def noise(self, count: int, random: torch.Generator | None = None) -> Tensor:
+        """Drawn on the CPU, so that a seed means the same on every device."""
+        return torch.randn(count, len(self.space.mean), generator=random).to(self.device)
+
+    def sample(
+        self,
+        wanted: Requirements,
+        random: torch.Generator | None = None,
+        *,
+        noise: Tensor | None = None,
+        steps: int | None = None,
+        guidance: float | None = None,
+    ) -> Tensor:
+        """One latent for each request. Differentiable. The keywords replace the model's own settings."""
+        settings, spread = self.architecture.diffusion, self.space.spread
+        omega = settings.guidance if guidance is None else guidance
+        if not (wanted.low.isfinite() | wanted.high.isfinite()).any():
+            omega = 0
+        estimate = guide(
+            partial(self.denoiser, condition=self.embedding(wanted), spread=spread),
+            partial(self.denoiser, condition=self.embedding(wanted.dropped()) if omega else None, spread=spread),
+            omega,
+        )
+        levels = sampling_levels(settings.schedule, steps or settings.steps).to(self.device)
+        x = (self.noise(len(wanted), random) if noise is None else noise) * spread.hypot(levels[0])
+        if settings.sampler == "ancestral":
+            return sample_ancestral(estimate, x, levels, partial(self.noise, len(x), random))
+        return sample_deterministic(estimate, x, levels)
+
+    def encode(self, outline: Tensor) -> Tensor:
+        return self.space(self.autoencoder.encode(outline))
+
+    def decode(self, latent: Tensor) -> Tensor:
+        """Control values (B, 2, K)."""
+        return self.autoencoder.decode(self.space.invert(latent))
+
+    def profiles(self, latent: Tensor) -> Tensor:
+        return self.codec.profiles(self.space.invert(latent))

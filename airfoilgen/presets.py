@@ -1,0 +1,137 @@
+"""The table of recipes and presets, and how a user's file and overrides are laid over it."""
+
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from airfoilgen.errors import InputError
+from airfoilgen.settings import Settings
+from airfoilgen.validation import read_toml
+
+Layer = dict[str, Any]
+
+_RECIPES: dict[str, Layer] = {
+    "fast": {
+        "dataset": {"real_stride": 1},
+        "model.autoencoder": {"kind": "mlp", "latent_size": 20, "width": 128, "depth": 2},
+        "model.diffusion": {"network": "mlp", "condition": "ranges", "width": 256, "depth": 4},
+        "model.diffusion.schedule": "geometric",
+        "model.diffusion.predicts": "residual",
+        "model.diffusion.sampler": "deterministic",
+        "model.diffusion.steps": 4,
+        "model.diffusion.guidance": 0.0,
+        "train.autoencoder": {"batch": 512, "rate": 2e-3, "bf16": False, "optimiser": "adamw"},
+        "train.denoiser": {"batch": 1024, "rate": 3e-3},
+        "train.tuning": {"batch": 512, "rate": 5e-4},
+    },
+    "paper": {
+        "dataset": {"real_stride": 0},
+        "model.autoencoder": {"kind": "transformer", "latent_size": 16, "width": 64, "depth": 2, "stride": 4},
+        "model.diffusion": {"network": "unet", "condition": "classes", "width": 32, "depth": 1},
+        "model.diffusion.schedule": "linear",
+        "model.diffusion.predicts": "noise",
+        "model.diffusion.sampler": "ancestral",
+        "model.diffusion.steps": 1000,
+        "model.diffusion.guidance": 3.0,
+        "train.quantiser": {"batch": 64, "rate": 2e-3, "optimiser": "adam", "bf16": False},
+        "train.autoencoder": {"batch": 128, "rate": 2e-3},
+        "train.denoiser": {"batch": 512, "rate": 3e-3},
+    },
+}
+
+_DATASET: Layer = {"shards": 10, "base_per_shard": 2_800, "augmented_per_shard": 18_500}
+_SMOKE: Layer = {
+    "dataset": {"shards": 2, "base_per_shard": 128, "augmented_per_shard": 512},
+    "model.autoencoder": {"width": 32, "depth": 1, "codebook_size": 32, "meta_bins": 16},
+    "model.diffusion": {"width": 32, "depth": 1},
+    "train.autoencoder": {"steps": 40, "batch": 64},
+    "train.denoiser": {"steps": 60, "batch": 128},
+    "train.samples_per_class": 8,
+}
+
+_PRESETS: dict[tuple[str, str], list[Layer]] = {
+    ("fast", "smoke"): [_SMOKE, {"dataset.real_stride": 20, "train.tuning": {"steps": 10, "batch": 64}}],
+    ("fast", "quick"): [
+        {
+            "dataset": _DATASET,
+            "train.autoencoder.steps": 4_000,
+            "train.denoiser.steps": 6_000,
+            "train.tuning.steps": 2_000,
+        }
+    ],
+    ("fast", "full"): [
+        {
+            "dataset": _DATASET,
+            "train.autoencoder.steps": 4_000,
+            "train.denoiser.steps": 6_000,
+            "train.tuning.steps": 2_000,
+        }
+    ],
+    ("paper", "smoke"): [_SMOKE, {"train.quantiser.steps": 10, "model.diffusion": {"width": 16, "steps": 20}}],
+    ("paper", "quick"): [
+        {
+            "dataset": _DATASET,
+            "train.quantiser.steps": 1_500,
+            "train.autoencoder.steps": 20_000,
+            "train.denoiser.steps": 20_000,
+        }
+    ],
+    # The paper's optimisers, rates, batch sizes and epochs (section 4.1). It gives no layer sizes.
+    ("paper", "full"): [
+        {
+            "dataset": _DATASET,
+            "model.autoencoder": {"latent_size": 32, "width": 256, "depth": 4, "stride": 1},
+            "model.autoencoder.codebook_size": 4096,
+            "model.autoencoder.meta_bins": 256,
+            "model.diffusion": {"width": 128, "depth": 2},
+            "train.quantiser": {"optimiser": "adam", "rate": 1e-4, "batch": 1024, "epochs": 200},
+            "train.autoencoder": {"optimiser": "adamw", "rate": 3e-5, "batch": 128, "epochs": 1500},
+            "train.denoiser": {"optimiser": "adamw", "rate": 8e-4, "batch": 1024, "epochs": 2000},
+            "train.samples_per_class": 1024,
+        }
+    ],
+}
+
+
+def overlay(base: Layer, layer: Layer) -> Layer:
+    """`base` with the layer's values laid over it. A dotted key reaches into nested tables."""
+    merged = dict(base)
+    for dotted, value in layer.items():
+        key, _, rest = dotted.partition(".")
+        value = {rest: value} if rest else value
+        below = merged.get(key)
+        merged[key] = overlay(below if isinstance(below, dict) else {}, value) if isinstance(value, dict) else value
+    return merged
+
+
+def _parse_override(text: str) -> Layer:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not key or not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as dataset.shards=20, not {text!r}")
+    return {key: None if value.lower() in ("", "none") else value}
+
+
+def resolve_settings(
+    preset: str | None = None, recipe: str | None = None, config: Path | None = None, overrides: Sequence[str] = ()
+) -> Settings:
+    """Recipe, then preset, then the file, then `KEY=VALUE` overrides. Later layers win."""
+    from_file = overlay({}, read_toml(config)) if config else {}
+    if config and isinstance(dataset := from_file.get("dataset"), dict) and isinstance(dataset.get("library"), str):
+        dataset["library"] = config.parent / Path(dataset["library"]).expanduser()
+    named = {key: value for key, value in (("preset", preset), ("recipe", recipe)) if value is not None}
+    user = reduce(overlay, [from_file, named, *map(_parse_override, overrides)], {"recipe": "fast", "preset": "quick"})
+    for key, known in (("recipe", list(_RECIPES)), ("preset", ["smoke", "quick", "full"])):
+        if user[key] not in known:
+            raise InputError(f"{key} is {user[key]!r}; choose {', '.join(known)}")
+    layers = [_RECIPES[user["recipe"]], *_PRESETS[user["recipe"], user["preset"]], user]
+    settings = Settings.parse(reduce(overlay, layers, {}), "settings")
+    if (library := settings.dataset.library) is None:
+        return settings
+    if not library.expanduser().is_dir():
+        raise InputError(f"settings: dataset.library: {library} is not a folder")
+    return adjust(settings, {"dataset.library": library.expanduser().resolve()})
+
+
+def adjust(settings: Settings, layer: Layer) -> Settings:
+    return Settings.parse(overlay(settings.model_dump(), layer), "settings")

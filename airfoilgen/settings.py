@@ -1,0 +1,144 @@
+"""Everything that decides what a run builds and trains. `presets` holds the values."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from airfoilgen.validation import Checked
+
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Recipe = Literal["fast", "paper"]
+Preset = Literal["smoke", "quick", "full"]
+ModelSize = Literal["xxsmall", "xsmall", "small", "medium", "large", "xlarge", "xxlarge", "xxxlarge"]
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable name for JSON-like values and settings."""
+    text = json.dumps(parts, sort_keys=True, default=lambda part: part.model_dump(mode="json"))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class DatasetSettings(Checked):
+    seed: Seed = 0
+    shards: Annotated[int, Field(ge=0, le=10_000)]
+    base_per_shard: Annotated[int, Field(ge=64, le=20_000)]
+    augmented_per_shard: Annotated[int, Field(ge=64, le=100_000)]
+    # Every n-th of the sections that AeroSandbox installs; 0 for none.
+    real_stride: Annotated[int, Field(ge=0)]
+    # A folder of the user's own coordinate files.
+    library: Path | None = None
+    # One more shard for each list of classes, with its augmentation aimed at them. The refresh adds these.
+    focus: tuple[tuple[Annotated[int, Field(ge=0, lt=25)], ...], ...] = ()
+    # Where the shards live: a folder or an s3:// address. By default, `data` in the workspace.
+    store: str | None = None
+
+
+class LabelSettings(Checked):
+    re: Annotated[float, Field(ge=2e3, le=2.6e8)] = 2e6
+    alpha: Annotated[float, Field(ge=-17, le=18)] = 0.0
+    n_crit: Annotated[float, Field(ge=0, le=18)] = 9.0
+    model_size: ModelSize = "xlarge"
+    least_confidence: Share = 0.5
+
+
+class Optimisation(Checked):
+    """One stage's training. `epochs`, where it is set, replaces `steps`."""
+
+    steps: Annotated[int, Field(ge=0)] = 0
+    epochs: Count | None = None
+    batch: Annotated[int, Field(ge=2, le=65_536)] = 512
+    rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    optimiser: Literal["adam", "adamw", "muon"] = "muon"
+    # Whether bf16 may be used, where the machine is faster with it.
+    bf16: bool = True
+
+    def step_count(self, rows: int) -> int:
+        return self.epochs * -(-rows // self.batch) if self.epochs else self.steps
+
+
+class AutoencoderSettings(Checked):
+    kind: Literal["mlp", "transformer", "none"]
+    latent_size: Annotated[int, Field(ge=4, le=512, multiple_of=4)]
+    width: Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
+    depth: Annotated[int, Field(ge=1, le=24)]
+    # The encoder reads every n-th of the outline's points.
+    stride: Annotated[int, Field(ge=1, le=4)] = 2
+    # The rest is for the transformer. Without the quantiser, points are one-hot encoded.
+    quantiser: bool = True
+    codebook_size: Annotated[int, Field(ge=2, le=16_384)] = 512
+    meta_bins: Annotated[int, Field(ge=2, le=4096)] = 128
+    meta_weight: Annotated[float, Field(ge=0)] = 1e-3
+    auxiliary_weight: Annotated[float, Field(ge=0)] = 1e-6
+
+    @model_validator(mode="after")
+    def _latent_fits(self) -> Self:
+        if self.kind == "mlp" and self.latent_size > 24:
+            raise ValueError("latent_size is at most 24 for the mlp, which compresses 26 control values")
+        return self
+
+
+class DiffusionSettings(Checked):
+    network: Literal["mlp", "unet"]
+    width: Annotated[int, Field(ge=16, le=2048, multiple_of=16)]
+    depth: Annotated[int, Field(ge=1, le=24)]
+    condition: Literal["ranges", "classes"]
+    schedule: Literal["geometric", "linear"]
+    predicts: Literal["residual", "noise"]
+    sampler: Literal["deterministic", "ancestral"]
+    steps: Annotated[int, Field(ge=1, le=1000)]
+    # Omega of Eq. 27: 0 is no guidance.
+    guidance: Annotated[float, Field(ge=0, le=20)]
+    null_share: Share = 0.1
+    # Each principal direction of the latent keeps its scale in shape space to this power: 0 whitens fully.
+    # With none, the latent is only centred and scaled as a whole.
+    latent_power: Share | None = 0.5
+
+
+class Architecture(Checked):
+    """The part of the settings that a trained model carries with it."""
+
+    autoencoder: AutoencoderSettings
+    diffusion: DiffusionSettings
+
+    @model_validator(mode="after")
+    def _latent_fits(self) -> Self:
+        if self.diffusion.network == "unet" and self.autoencoder.latent_size % 8:
+            raise ValueError("the unet needs a latent_size that is a multiple of 8")
+        return self
+
+
+class TrainingSettings(Checked):
+    seed: Seed = 0
+    quantiser: Optimisation = Optimisation()
+    autoencoder: Optimisation
+    denoiser: Optimisation
+    tuning: Optimisation = Optimisation()
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    # Larger datasets are streamed through a window of this many rows.
+    rows_in_memory: Annotated[int, Field(ge=100)] = 500_000
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 30.0
+    samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 256
+
+
+class Settings(Checked):
+    recipe: Recipe
+    preset: Preset
+    dataset: DatasetSettings
+    label: LabelSettings = LabelSettings()
+    model: Architecture
+    train: TrainingSettings
+    # Threads that build shards; by default one per core. With `dask`, "local" or a scheduler's address, Dask does.
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    dask: str | None = None
+    # When `serve` runs the refresh, as a cron line in UTC.
+    schedule: str = "0 2 * * *"
+
+    @property
+    def model_name(self) -> str:
+        """The name in the MLflow registry."""
+        return "airfoilgen" if self.recipe == "fast" else f"airfoilgen-{self.recipe}"

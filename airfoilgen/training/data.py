@@ -1,0 +1,111 @@
+"""Labelled shapes as tensors, streamed through a window of shards when the dataset is too large to hold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+import torch
+from torch import Tensor
+
+from airfoilgen.aero.grid import OFF_GRID
+from airfoilgen.dataset.rows import BATCH, accepted, as_tensor, shard_of
+from airfoilgen.errors import InputError
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length
+from airfoilgen.geometry.envelope import CONTROL_COUNT
+from airfoilgen.geometry.stations import STATION_COUNT
+
+# However few a user's own sections are, they and their children make up at least this share of the draws.
+_LIBRARY_SHARE = 0.4
+# A streamed dataset is passed through this many times in a stage, so that no part of it comes only early or late.
+_PASSES = 4
+
+
+class Source(NamedTuple):
+    """One shard: its size, and a function that reads its label rows and its sample rows."""
+
+    rows: int
+    read: Callable[[], tuple[pl.DataFrame, pl.DataFrame]]
+
+
+class Shapes:
+    """The accepted shapes of one split of some shards."""
+
+    def __init__(self, labels: pl.DataFrame, samples: pl.DataFrame, device: torch.device) -> None:
+        self.device = device
+        self.csrep = as_tensor(labels["csrep"], 2, CONTROL_COUNT).to(device)
+        self.kulfan, self.thickness = (as_tensor(labels[name]).to(device) for name in ("kulfan", "thickness"))
+        self.grid_class = as_tensor(labels["grid_class"].fill_null(OFF_GRID)).long().to(device)
+        self.is_real = as_tensor(labels["family"] == "real").to(device)
+        self._base = labels.select("id").with_row_index().join(samples, "id", maintain_order="left")
+        own = as_tensor(labels.select((pl.col("family") == "library").any().over(shard_of(pl.col("id")))).to_series())
+        boost = max(1.0, _LIBRARY_SHARE / (1 - _LIBRARY_SHARE) * int((~own).sum()) / max(int(own.sum()), 1))
+        self._cumulative = torch.where(own, boost, 1.0).double().cumsum(0)
+
+    def __len__(self) -> int:
+        return len(self.csrep)
+
+    def draw(self, count: int) -> Tensor:
+        """Random row numbers."""
+        chosen = torch.rand(count, dtype=torch.float64) * self._cumulative[-1]
+        return torch.searchsorted(self._cumulative, chosen).to(self.device)
+
+    @torch.no_grad()
+    def _swept_or_sampled(self, column: str, convert: Callable[[Tensor], Tensor], *shape: int) -> Tensor:
+        values = self.csrep.new_empty(len(self), *shape)
+        for part, csrep in zip(values.split(BATCH), self.csrep.split(BATCH), strict=True):
+            if len(part):
+                part.copy_(convert(sweep(csrep).ordinates))
+        values[as_tensor(self._base["index"].cast(pl.Int64))] = as_tensor(self._base[column], *shape).to(self.device)
+        return values
+
+    @cached_property
+    def ordinates(self) -> Tensor:
+        """Profiles (B, 2, N). A base section's is the one sampled, not its CS-Rep's."""
+        return self._swept_or_sampled("ordinates", lambda ordinates: ordinates, 2, STATION_COUNT)
+
+    @cached_property
+    def outline(self) -> Tensor:
+        """The same by arc length, as the encoder reads them."""
+        return self._swept_or_sampled("outline", lambda o: by_arc_length(o, OUTLINE_POINTS), OUTLINE_POINTS, 2)
+
+
+@dataclass
+class TrainingData:
+    sources: Sequence[Source]
+    rows_in_memory: int
+    device: torch.device
+
+    def __post_init__(self) -> None:
+        self._window_count = min(len(self.sources), -(-self.rows // self.rows_in_memory)) or 1
+        self._held: dict[int, Shapes] = {}
+
+    @property
+    def rows(self) -> int:
+        return sum(source.rows for source in self.sources)
+
+    @property
+    def training_rows(self) -> int:
+        """Exact for a dataset that fits in memory, and an estimate for one that is streamed."""
+        return len(self.window()) * self._window_count
+
+    def split(self, name: str, window: int = 0) -> Shapes:
+        """One split of one window of shards. The first window is a fair sample of the dataset."""
+        labels, samples = [], []
+        for source in self.sources[window :: self._window_count]:
+            label_rows, sample_rows = source.read()
+            labels.append(accepted(label_rows).filter(split=name))
+            samples.append(sample_rows.filter(split=name).select("id", "ordinates", "outline"))
+        return Shapes(pl.concat(labels), pl.concat(samples), self.device)
+
+    def window(self, progress: float = 0.0) -> Shapes:
+        """The training shapes in memory when a stage has come this far, from 0 to 1."""
+        number = int(progress * _PASSES * self._window_count) % self._window_count
+        if number not in self._held:
+            self._held.clear()
+            self._held[number] = self.split("train", number)
+        if not len(self._held[number]):
+            raise InputError("the training split is empty; add sections or shards, and see `airfoilgen dataset status`")
+        return self._held[number]

@@ -1,0 +1,114 @@
+"""The one training loop.
+
+Each step seeds the random numbers from its own number, so a run resumed from a checkpoint takes exactly the steps
+that an unbroken run would.
+"""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from airfoilgen.atomic import write_atomically
+from airfoilgen.errors import InputError
+from airfoilgen.hardware import bf16_is_faster, keep_freed_memory
+from airfoilgen.models.layers import Exact
+from airfoilgen.progress import progress_bar
+from airfoilgen.settings import Optimisation
+
+# Given the share of training done, the `loss` of a fresh batch, with any other terms to log.
+Objective = Callable[[float], dict[str, Tensor]]
+# The mean of each term over an interval, with the `step` that ends it.
+Curve = list[dict[str, float]]
+
+_CURVE_POINTS = 100
+_WARM_UP = 0.02
+_DECAY = 0.7
+
+
+def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.Optimizer]:
+    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    # Muon suits the hidden matrices only, and computes in bf16.
+    hidden = {
+        layer.weight
+        for layer in module.modules()
+        if settings.optimiser == "muon" and isinstance(layer, nn.Linear) and not isinstance(layer, Exact)
+        if bf16_is_faster(layer.weight.device)
+    }
+    matrices, others = ([p for p in trained if (p in hidden) == wanted] for wanted in (True, False))
+    decay = 0.0 if settings.optimiser == "adam" else 0.01
+    adam = torch.optim.AdamW(others, settings.rate, weight_decay=decay, fused=True)
+    if not matrices:
+        return [adam]
+    return [adam, torch.optim.Muon(matrices, settings.rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw")]
+
+
+def _save(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, curve: Curve) -> None:
+    tensors = {f"module/{name}": value for name, value in module.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser{number}/{index}/{name}": value for name, value in state.items()}
+    tensors = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    write_atomically(path, safetensors.torch.save(tensors, {"step": str(step), "curve": json.dumps(curve)}))
+
+
+def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> tuple[int, Curve]:
+    with safetensors.safe_open(path, "pt") as file:
+        notes, tensors = file.metadata(), {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+
+    def under(prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+    module.load_state_dict(under("module/"))
+    for number, optimiser in enumerate(optimisers):
+        indices = {name.partition("/")[0] for name in under(f"optimiser{number}/")}
+        state = {int(index): under(f"optimiser{number}/{index}/") for index in indices}
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    return int(notes["step"]), json.loads(notes["curve"])
+
+
+def optimise(
+    module: nn.Module,
+    objective: Objective,
+    settings: Optimisation,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    seconds: float,
+) -> Curve:
+    """Train `module`, saving to `checkpoint` about every so many seconds and resuming from it if it exists."""
+    keep_freed_memory()
+    optimisers = _optimisers(module, settings)
+    start, curve = _restore(checkpoint, module, optimisers) if checkpoint.exists() else (0, [])
+    interval, saved_at = max(1, min(steps // _CURVE_POINTS, 1000)), time.monotonic()
+    recent: list[Tensor] = []
+    with progress_bar(checkpoint.stem, steps, start) as advance, torch.random.fork_rng():
+        for step in range(start, steps):
+            torch.manual_seed(seed + step)
+            done = step / steps
+            terms = objective(done)
+            module.zero_grad()
+            terms["loss"].backward()
+            nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = settings.rate * min(
+                    (step + 1) / steps / _WARM_UP, 1, (1 - done) / _DECAY
+                )
+                optimiser.step()
+            recent.append(torch.stack([term.detach().float() for term in terms.values()]))
+            if (step + 1) % interval and step + 1 < steps:
+                continue
+            curve.append({"step": step + 1, **dict(zip(terms, torch.stack(recent).mean(0).tolist(), strict=True))})
+            if not math.isfinite(curve[-1]["loss"]):
+                raise InputError(f"training diverged at step {step + 1}; lower train.{checkpoint.stem}.rate")
+            advance(len(recent), f"loss {curve[-1]['loss']:.4g}")
+            recent.clear()
+            if time.monotonic() - saved_at >= seconds or step + 1 == steps:
+                _save(checkpoint, module, optimisers, step + 1, curve)
+                saved_at = time.monotonic()
+    return curve

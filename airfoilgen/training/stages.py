@@ -1,0 +1,138 @@
+"""The stages of training, in order. Each sets up its part of the generator and returns what to optimise."""
+
+import copy
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.hardware import reduced_precision
+from airfoilgen.models.batched import in_batches
+from airfoilgen.models.generator import Generator
+from airfoilgen.models.layers import principal_axes
+from airfoilgen.models.quantiser import PointQuantiser
+from airfoilgen.models.transformer import TransformerAutoencoder
+from airfoilgen.settings import Optimisation, Settings, digest
+from airfoilgen.training.data import TrainingData
+from airfoilgen.training.loop import Curve, Objective, optimise
+from airfoilgen.training.requests import requests_for
+from airfoilgen.training.tuning import tuning_losses
+
+# How many shapes the scales and starting weights are taken from.
+_SAMPLE = 32_768
+
+# A stage takes the generator, the data, its settings, and whether it starts from nothing.
+Stage = Callable[[Generator, TrainingData, Optimisation, bool], tuple[nn.Module, Objective]]
+
+
+def _quantiser(
+    generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
+) -> tuple[nn.Module, Objective]:
+    autoencoder, stride = generator.autoencoder, generator.architecture.autoencoder.stride
+    assert isinstance(autoencoder, TransformerAutoencoder) and isinstance(autoencoder.points, PointQuantiser)
+    quantiser = autoencoder.points
+    quantiser.prepare(data.window().outline[data.window().draw(_SAMPLE), ::stride])
+
+    def objective(done: float) -> dict[str, Tensor]:
+        shapes = data.window(done)
+        return quantiser.losses(shapes.outline[shapes.draw(settings.batch), ::stride])
+
+    return quantiser.train(), objective
+
+
+def _autoencoder(
+    generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
+) -> tuple[nn.Module, Objective]:
+    autoencoder, rows = generator.autoencoder, data.window().draw(_SAMPLE)
+    autoencoder.prepare(data.window().outline[rows], data.window().csrep[rows])
+
+    readings = lru_cache(1)(lambda shapes: in_batches(autoencoder.read, shapes.outline))
+
+    def objective(done: float) -> dict[str, Tensor]:
+        shapes = data.window(done)
+        rows = shapes.draw(settings.batch)
+        reading = readings(shapes)[rows]
+        with reduced_precision(generator.device, settings.bf16):
+            return autoencoder.losses(reading, shapes.csrep[rows])
+
+    return autoencoder, objective
+
+
+def _denoiser(
+    generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
+) -> tuple[nn.Module, Objective]:
+    diffusion = generator.architecture.diffusion
+    latents = lru_cache(1)(lambda shapes: in_batches(generator.codec.latents_of, shapes.outline, shapes.csrep))
+    if fresh:
+        rows = data.window().draw(_SAMPLE)
+        ordinates = in_batches(lambda csrep: sweep(csrep).ordinates, data.window().csrep[rows])
+        generator.space.fit(latents(data.window())[rows], ordinates, diffusion.latent_power)
+        axes, spread = principal_axes(data.window().csrep[rows].flatten(1), len(generator.variation))
+        generator.variation.copy_(axes * spread[:, None])
+
+    def objective(done: float) -> dict[str, Tensor]:
+        shapes = data.window(done)
+        rows = shapes.draw(settings.batch)
+        clean, wanted = generator.space(latents(shapes)[rows]), requests_for(shapes, rows, diffusion)
+        with reduced_precision(generator.device, settings.bf16):
+            return {"loss": generator.denoiser.loss(clean, generator.embedding(wanted), generator.space.spread)}
+
+    return nn.ModuleList([generator.denoiser, generator.embedding]), objective
+
+
+def _tuning(
+    generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
+) -> tuple[nn.Module, Objective]:
+    teacher = copy.deepcopy(generator)
+    generator.codec.requires_grad_(False)
+
+    def objective(done: float) -> dict[str, Tensor]:
+        shapes = data.window(done)
+        wanted = requests_for(shapes, shapes.draw(settings.batch), generator.architecture.diffusion)
+        return tuning_losses(generator, teacher, wanted, settings.bf16)
+
+    return nn.ModuleList([generator.denoiser, generator.embedding]), objective
+
+
+_STAGES: dict[str, Stage] = {
+    "quantiser": _quantiser,
+    "autoencoder": _autoencoder,
+    "denoiser": _denoiser,
+    "tuning": _tuning,
+}
+
+
+def stages_of(settings: Settings, fresh: bool = True) -> list[str]:
+    """The stages that these settings train. Fine-tuning keeps the autoencoder, and with it the latent space."""
+    shape = settings.model.autoencoder
+    applies = {
+        "quantiser": fresh and shape.kind == "transformer" and shape.quantiser,
+        "autoencoder": fresh and shape.kind != "none",
+        "denoiser": True,
+        "tuning": settings.model.diffusion.sampler == "deterministic",
+    }
+    return [name for name in _STAGES if applies[name] and getattr(settings.train, name).step_count(1)]
+
+
+def new_generator(settings: Settings) -> Generator:
+    with torch.random.fork_rng():
+        torch.manual_seed(settings.train.seed)
+        return Generator(settings.model).eval()
+
+
+def train_stage(
+    name: str, generator: Generator, data: TrainingData, settings: Settings, folder: Path, fresh: bool = True
+) -> Curve:
+    """Train one stage in place, with its checkpoint in `folder`."""
+    optimisation: Optimisation = getattr(settings.train, name)
+    seed = int(digest(settings.train.seed, name), 16) >> 2
+    with torch.random.fork_rng(), torch.no_grad():
+        torch.manual_seed(seed - 1)
+        module, objective = _STAGES[name](generator.to(data.device), data, optimisation, fresh)
+    steps, checkpoint = optimisation.step_count(data.training_rows), folder / f"{name}.safetensors"
+    curve = optimise(module, objective, optimisation, steps, seed, checkpoint, settings.train.checkpoint_seconds)
+    generator.eval()
+    return curve

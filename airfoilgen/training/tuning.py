@@ -1,0 +1,36 @@
+"""Tuning the few-step sampler end to end, through the decoder, the sweep and NeuralFoil.
+
+Whatever follows NeuralFoil's gradient learns to hide ripples from it, and to collapse onto a few safe shapes. So each
+sample is also held near the one that the untuned model draws from the same noise, and ripples are charged for.
+"""
+
+import os
+import torch
+from torch import Tensor
+
+from airfoilgen.geometry.measures import ripple
+from airfoilgen.hardware import reduced_precision
+from airfoilgen.models.generator import Generator
+from airfoilgen.requirements import Requirements, measure
+
+_TEACHER_STEPS = 8
+# In tolerances: how far inside a range samples aim, and the miss beyond which the loss grows only linearly.
+_INSET = 5.0
+_WEIGHTS = {"miss": 1.0, "drift": float(os.environ.get("DR", 30)), "ripple": float(os.environ.get("RI", 5))}
+
+
+def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, bf16: bool) -> dict[str, Tensor]:
+    noise = student.noise(len(wanted))
+    with reduced_precision(student.device, bf16):
+        with torch.no_grad():
+            anchor = teacher.sample(wanted, noise=noise, steps=_TEACHER_STEPS, guidance=0)
+        latent = student.sample(wanted, noise=noise)
+    ordinates = student.profiles(latent)
+    miss = wanted.miss(measure(ordinates, wanted.point)[0], _INSET)
+    terms = {
+        # Logarithmic for large misses, which come from stall and would otherwise drown the rest.
+        "miss": (4 * (((miss.square() + 0.25).sqrt() - 0.5) / 4).log1p()).sum(1).mean(),
+        "drift": ((latent - anchor).square() / student.space.spread).mean(),
+        "ripple": ripple(ordinates).mean(),
+    }
+    return {"loss": torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum(), **terms}
