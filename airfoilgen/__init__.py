@@ -3,15 +3,25 @@
 Nothing heavy is imported until it is used, so that the command line answers at once.
 """
 
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from airfoilgen.errors import InputError, NotMetWarning
 
 if TYPE_CHECKING:
+    from airfoilgen.analysis import analyze
+    from airfoilgen.fitting import fit
     from airfoilgen.model import Model
 
-__all__ = ["InputError", "NotMetWarning", "load"]
+__all__ = ["InputError", "NotMetWarning", "analyze", "fit", "load"]
+_LAZY = {"analyze": "airfoilgen.analysis", "fit": "airfoilgen.fitting"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'airfoilgen' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
 
 
 def load(source: str | Path | None = None, *, workspace: str | Path | None = None, device: str = "auto") -> "Model":
@@ -29,6 +39,6 @@ def load(source: str | Path | None = None, *, workspace: str | Path | None = Non
 
         bundle = Registry.existing(Workspace.at(workspace)).pull(source)
     else:
-        bundle = Bundle.load(PACKAGED if source is None else Path(source).expanduser())
+        bundle = Bundle.load(PACKAGED if source in (None, "packaged") else Path(str(source)).expanduser())
     bundle.generator.to(choose_device(device))
     return Model(bundle)

@@ -1,20 +1,26 @@
 """A trained model, as its users see it."""
 
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airfoilgen.design.results import Designs
 from airfoilgen.design.targets import generate
 from airfoilgen.errors import NotMetWarning
-from airfoilgen.models.bundle import Bundle
+from airfoilgen.files.folder import check_free
+from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
 from airfoilgen.requirements import Requirements, Wanted
+
+if TYPE_CHECKING:
+    from airfoilgen.fitting import Fits
+    from airfoilgen.sections import Sources
 
 
 class Model:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self.generator = bundle.generator.requires_grad_(False)
+        self.generator = bundle.generator
 
     @property
     def card(self) -> dict[str, Any]:
@@ -44,8 +50,39 @@ class Model:
         designs = generate(self.generator, Requirements.parse(cl, cd, cm, thickness, re, alpha), n, seed, raw)[0]
         return _warn_if_short(designs.with_xfoil() if xfoil else designs)
 
-    def save(self, folder: str | Path) -> None:
+    def design(
+        self,
+        brief: str | Path | Mapping[str, Any],
+        n: int = 1,
+        *,
+        start: str | Path | None = None,
+        seed: int = 0,
+        xfoil: bool = False,
+    ) -> Designs:
+        """`n` distinct sections that meet a brief's limits and serve its objective best, best first.
+
+        The brief is a TOML file, or a dict with the same keys. `start` names a section to improve. With `xfoil`, XFoil
+        corrects the search and ranks the designs. If the brief cannot be met, a NotMetWarning names the limits in
+        conflict, and the closest design is in `missed`.
+        """
+        # `generate` needs none of this, and starts faster without.
+        from airfoilgen.design.brief import Brief
+        from airfoilgen.design.solve import design
+        from airfoilgen.sections import read_profile
+
+        parsed = Brief.read(brief)
+        original, notes = (None, ()) if start is None else read_profile(start)
+        return _warn_if_short(design(self.generator, parsed, n, seed, original, xfoil).noting(*notes))
+
+    def fit(self, sources: "Sources") -> "Fits":
+        """Each section as this model's autoencoder reconstructs it."""
+        from airfoilgen.fitting import fit_through
+
+        return fit_through(sources, self.generator)
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the model where `airfoilgen.load(folder)` finds it."""
+        check_free(Path(folder), (DESCRIPTION, WEIGHTS), overwrite)
         self.bundle.save(Path(folder))
 
 

@@ -19,11 +19,11 @@ _RECIPES: dict[str, Layer] = {
         "model.diffusion.schedule": "geometric",
         "model.diffusion.predicts": "residual",
         "model.diffusion.sampler": "deterministic",
-        "model.diffusion.steps": 4,
+        "model.diffusion.steps": 2,
         "model.diffusion.guidance": 0.0,
         "train.autoencoder": {"batch": 512, "rate": 2e-3, "bf16": False, "optimiser": "adamw"},
         "train.denoiser": {"batch": 1024, "rate": 3e-3},
-        "train.tuning": {"batch": 512, "rate": 5e-4},
+        "train.tuning": {"batch": 512, "rate": 2e-3},
     },
     "paper": {
         "dataset": {"real_stride": 0},
@@ -53,20 +53,12 @@ _SMOKE: Layer = {
 _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("fast", "smoke"): [_SMOKE, {"dataset.real_stride": 20, "train.tuning": {"steps": 10, "batch": 64}}],
     ("fast", "quick"): [
-        {
-            "dataset": _DATASET,
-            "train.autoencoder.steps": 4_000,
-            "train.denoiser.steps": 6_000,
-            "train.tuning.steps": 2_000,
-        }
+        {"dataset": _DATASET, "model.diffusion.width": 192},
+        {"train.autoencoder.steps": 2_500, "train.denoiser.steps": 2_000, "train.tuning.steps": 2_500},
     ],
     ("fast", "full"): [
-        {
-            "dataset": _DATASET,
-            "train.autoencoder.steps": 4_000,
-            "train.denoiser.steps": 6_000,
-            "train.tuning.steps": 2_000,
-        }
+        {"dataset": _DATASET, "train.samples_per_class": 1024, "train.tuning.rate": 1.5e-3},
+        {"train.autoencoder.steps": 6_000, "train.denoiser.steps": 8_000, "train.tuning.steps": 12_000},
     ],
     ("paper", "smoke"): [_SMOKE, {"train.quantiser.steps": 10, "model.diffusion": {"width": 16, "steps": 20}}],
     ("paper", "quick"): [

@@ -134,13 +134,18 @@ class Requirements:
     def exact(self) -> Tensor:
         return self.low == self.high
 
-    def miss(self, values: Tensor, inset: float = 0.0) -> Tensor:
+    @property
+    def widths(self) -> Tensor:
+        """Of each range, in tolerances."""
+        return to_scale(self.high) - to_scale(self.low)
+
+    def miss(self, values: Tensor, inset: Tensor | float = 0.0) -> Tensor:
         """How far the values (B, 4) lie above (+) or below (-) their bounds, in tolerances.
 
         `inset` narrows each range by that many tolerances at each end, down to its middle half.
         """
         low, high, scaled = to_scale(self.low), to_scale(self.high), to_scale(values)
-        margin = ((high - low) / 4).clamp_max(inset)
+        margin = (self.widths / 4).minimum(torch.as_tensor(inset))
         return scaled - scaled.clamp(low + margin, high - margin)
 
     def met(self, values: Tensor) -> Tensor:

@@ -94,9 +94,13 @@ class DiffusionSettings(Checked):
     # Omega of Eq. 27: 0 is no guidance.
     guidance: Annotated[float, Field(ge=0, le=20)]
     null_share: Share = 0.1
+    # In training, a shape is never nearer than this share of a range's width to its ends, so samples aim inside.
+    margin: Annotated[float, Field(ge=0, le=0.25)] = 0.1
     # Each principal direction of the latent keeps its scale in shape space to this power: 0 whitens fully.
     # With none, the latent is only centred and scaled as a whole.
     latent_power: Share | None = 0.5
+    # The spread of the widest direction, against which the schedule's noise is measured.
+    latent_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
 
 
 class Architecture(Checked):
@@ -118,6 +122,8 @@ class TrainingSettings(Checked):
     autoencoder: Optimisation
     denoiser: Optimisation
     tuning: Optimisation = Optimisation()
+    # Fine-tuning takes this share of the denoiser's and the tuning's steps.
+    fine_tune_share: Annotated[float, Field(gt=0, le=10)] = 0.5
     device: Literal["auto", "cpu", "cuda"] = "auto"
     # Larger datasets are streamed through a window of this many rows.
     rows_in_memory: Annotated[int, Field(ge=100)] = 500_000

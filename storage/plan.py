@@ -83,3 +83,14 @@ def plan(settings: Settings) -> list[Shard]:
 
 def dataset_digest(shards: list[Shard]) -> str:
     return digest([shard.key for shard in shards])
+
+
+def select(shards: list[Shard], stage: str, number: int | None) -> list[Shard]:
+    """One stage's shards, or one of them."""
+    if stage not in STAGES:
+        raise InputError(f"there is no stage {stage!r}; choose {', '.join(STAGES)}")
+    if not (chosen := [shard for shard in shards if shard.stage == stage and number in (None, shard.number)]):
+        numbers = sorted(shard.number for shard in shards if shard.stage == stage)
+        listed = ", ".join(map(str, numbers if len(numbers) <= 16 else [*numbers[:8], "...", *numbers[-8:]]))
+        raise InputError(f"there is no shard {number}; this dataset has {listed}")
+    return chosen

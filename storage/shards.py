@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 import pyarrow as pa
@@ -25,6 +25,7 @@ from airfoilgen.storage.plan import STAGES, Shard
 from airfoilgen.storage.schemas import SCHEMAS, SHARD_FORMAT
 
 State = Literal["done", "stale", "damaged", "missing"]
+STATES: tuple[State, ...] = get_args(State)
 _PARTIAL = ".partial"
 _OWN_NAME = re.compile(r"(\d{5}-[0-9a-f]{16})\.(?:parquet|json)(\.[0-9a-f]{32}\.partial)?")
 
@@ -53,7 +54,7 @@ class ShardStore:
         try:
             self._files, self._root = fs.FileSystem.from_uri(location)
         except pa.ArrowInvalid as error:
-            raise InputError(f"dataset.store: {error}") from None
+            raise InputError(f"dataset.store: {without_credentials(str(error))}") from None
 
     def path(self, stem: str, suffix: str = ".parquet") -> str:
         return f"{self._root}/{stem}{suffix}"
@@ -164,3 +165,8 @@ class ShardStore:
 def _seal(receipt: dict[str, object]) -> str:
     """A digest of the receipt's own content, so that damage to it shows too."""
     return hashlib.sha256(json.dumps(receipt, sort_keys=True).encode()).hexdigest()
+
+
+def without_credentials(text: str) -> str:
+    """Text in which no address has a user name or password."""
+    return re.sub(r"://\S*@", "://", text)

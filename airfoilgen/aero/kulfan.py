@@ -38,6 +38,11 @@ def fit_kulfan(ordinates: Tensor) -> Tensor:
     return weights + weights[..., -1:].clamp_max(0) * refit
 
 
+def kulfan_basis() -> Tensor:
+    """The profile (18, 2, N) of each weight alone."""
+    return _matrices(torch.device("cpu"), torch.float64)[0].unflatten(1, (2, -1))
+
+
 def hidden_detail(ordinates: Tensor) -> Tensor:
     """What NeuralFoil cannot see of each profile: its ordinates less those of its Kulfan fit (..., 2, N)."""
     basis = _matrices(ordinates.device, ordinates.dtype)[0]

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from airfoilgen.cli import designing
+from airfoilgen.cli import dataset, designing, inspecting, models, workflow
 from airfoilgen.cli.output import BAD_INPUT, FAILED, complain
 from airfoilgen.errors import InputError
 
@@ -16,6 +16,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(designing.app)
+app.add_typer(inspecting.app)
+app.add_typer(workflow.app)
+app.command()(models.evaluate)
+app.add_typer(dataset.app, name="dataset")
+app.add_typer(models.app, name="models")
 
 
 def main(arguments: list[str] | None = None) -> int:

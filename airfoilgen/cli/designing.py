@@ -9,7 +9,7 @@ import typer
 
 import airfoilgen
 from airfoilgen.cli import options
-from airfoilgen.cli.output import NOT_MET, complain, show_table
+from airfoilgen.cli.output import NOT_MET, complain, note, show_table
 from airfoilgen.errors import NotMetWarning
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_SHOWN = ("name", "cl", "xfoil_cl", "cd", "xfoil_cd", "cm", "xfoil_cm", "thickness", "camber", "confidence")
+SHOWN = ("name", "cl", "xfoil_cl", "cd", "xfoil_cd", "cm", "xfoil_cm", "thickness", "camber", "confidence")
+_POINT_COLUMNS = ("point", "re", "alpha", *SHOWN[1:7], "cp_min", "stall_margin", "confidence")
 
 
 def _wanted(what: str) -> typer.models.OptionInfo:
@@ -38,15 +39,15 @@ def check_output(out: Path, force: bool, formats: list[str] | None, chord: float
     warnings.simplefilter("ignore", NotMetWarning)
 
 
-def conclude(designs: "Designs", out: Path, kind: str = "designs") -> int:
+def conclude(designs: "Designs", out: Path, report: bool, kind: str = "designs") -> int:
     """Say where the designs are and what to do next, and return the exit status."""
+    for remark in designs.notes:
+        note(f"note: {remark}")
     if len(designs):
-        print(f"\nWrote {len(designs):,} {kind} and designs.csv to {out}")
+        print(f"\nWrote {len(designs):,} {kind}{', report.html' * report} and designs.csv to {out}")
         print(f"Next: airfoilgen analyze {shlex.quote(str(out / designs.table['name'][0]))}.dat --alpha=-4:12")
     if designs.shortfall:
-        return complain(
-            designs.shortfall + (f". The closest are in {out / 'missed'}" if designs.missed else ""), NOT_MET
-        )
+        return complain(designs.shortfall + (f". See {out / 'missed'}" if designs.missed else ""), NOT_MET)
     return 0
 
 
@@ -63,6 +64,7 @@ def generate(
     seed: options.Seed = 0,
     raw: Annotated[bool, typer.Option("--raw", help="The network's samples as they are, met or not.")] = False,
     xfoil: options.XFoil = False,
+    report: options.Report = False,
     formats: options.Formats = None,
     chord: options.Chord = 1.0,
     model: options.Source = None,
@@ -73,7 +75,37 @@ def generate(
     check_output(out, force, formats, chord, xfoil)
     loaded = airfoilgen.load(model, workspace=workspace)
     designs = loaded.generate(cl, cd, cm, thickness, re=re, alpha=alpha, n=n, seed=seed, raw=raw, xfoil=xfoil)
-    designs.save(out, formats or (), chord, force)
+    designs.save(out, formats or (), chord, force, report)
     if len(designs):
-        show_table(designs.table, (*_SHOWN, *["met"] * raw), most=16)
-    return conclude(designs, out, "raw samples" if raw else "designs")
+        show_table(designs.table, (*SHOWN, *["met"] * raw), most=16)
+    return conclude(designs, out, report, "raw samples" if raw else "designs")
+
+
+@app.command()
+def design(
+    brief: Annotated[Path, typer.Argument(metavar="BRIEF.toml", help="Operating points, limits and an objective.")],
+    out: options.Out,
+    n: options.Count = 1,
+    start: Annotated[str | None, typer.Option("--from", metavar="FILE", help="A section to improve.")] = None,
+    seed: options.Seed = 0,
+    xfoil: Annotated[bool, typer.Option("--xfoil", help="Have XFoil correct the search and rank the designs.")] = False,
+    report: options.Report = False,
+    formats: options.Formats = None,
+    chord: options.Chord = 1.0,
+    model: options.Source = None,
+    workspace: options.Workspace = None,
+    force: options.Force = False,
+) -> int:
+    """The best sections for a brief."""
+    check_output(out, force, formats, chord, xfoil)
+    designs = airfoilgen.load(model, workspace=workspace).design(brief, n, start=start, seed=seed, xfoil=xfoil)
+    designs.save(out, formats or (), chord, force, report)
+    if len(designs):
+        show_table(designs.table.drop("met"), most=16)
+        best = designs.table["name"][0]
+        print(f"\n{best} at each point")
+        show_table(designs.details["points"].filter(name=best), _POINT_COLUMNS)
+        if "changes" in designs.details:
+            print("\nWhat changed")
+            show_table(designs.details["changes"])
+    return conclude(designs, out, report)

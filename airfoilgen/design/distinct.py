@@ -19,3 +19,8 @@ def distinct(ordinates: Tensor, apart: float, group: Tensor | None = None) -> Te
     # Pairs come with the earlier profile first.
     keep[KDTree(features).query_pairs(apart * _OBLIQUITY, p=np.inf, output_type="ndarray")[:, 1]] = False
     return torch.from_numpy(keep).to(ordinates.device)
+
+
+def separation(first: Tensor, second: Tensor) -> Tensor:
+    """The distance that `distinct` goes by, between profiles that broadcast."""
+    return (first[..., _STATIONS] - second[..., _STATIONS]).abs().amax((-2, -1)) / _OBLIQUITY

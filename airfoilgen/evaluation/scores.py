@@ -17,6 +17,8 @@ from airfoilgen.training.data import Shapes
 
 _MOST_RECONSTRUCTED = 8192
 _SPREAD_SHAPES = 32
+# In tolerances.
+_NEAR = 5
 _TARGET_RE = (1e5, 1e7)
 _TARGET_ALPHA = (-2.0, 8.0)
 
@@ -63,13 +65,15 @@ def exact_targets(ordinates: Tensor, count: int, seed: int = 0) -> Requirements:
 
 
 def exact_errors(generator: Generator, wanted: Requirements, seed: int = 0) -> dict[str, float]:
-    """The median error of raw samples in each quantity. Drag's is relative."""
-    error = measure(sample_profiles(generator, wanted, seed), wanted.point)[0] - wanted.low
+    """The median error of raw samples in each quantity, drag's relative, and the share that come near in all four."""
+    values = in_batches(
+        lambda ordinates, part: measure(ordinates, part.point)[0], sample_profiles(generator, wanted, seed), wanted
+    )
+    error = values - wanted.low
     error[:, 1] /= wanted.low[:, 1]
-    return {
-        f"exact_{name}_error": median
-        for name, median in zip(QUANTITIES, error.abs().quantile(0.5, 0).tolist(), strict=True)
-    }
+    medians = zip(QUANTITIES, error.abs().quantile(0.5, 0).tolist(), strict=True)
+    near = (wanted.miss(values).abs() < _NEAR).all(1).float().mean().item()
+    return {**{f"exact_{name}_error": median for name, median in medians}, "exact_near": near}
 
 
 def class_spread(samples: GridSamples, data: Shapes) -> dict[str, float]:

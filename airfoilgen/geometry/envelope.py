@@ -124,7 +124,7 @@ def ordinates_at(csrep: Tensor, contacts: Contacts) -> Tensor:
 def ordinate_jacobian(csrep: Tensor, contacts: Contacts) -> Tensor:
     """The derivative (B, 2K, 2, N) of `ordinates_at` by each control value, heights first."""
     tables = _tables(csrep.device, csrep.dtype)
-    by_height = tables.basis[:, contacts.circle.flatten()].view(-1, *contacts.circle.shape).transpose(0, 1)
+    by_height = tables.basis[:, contacts.circle.flatten()].unflatten(1, contacts.circle.shape).transpose(0, 1)
     by_radius = by_height * ((1 + contacts.normal_x) / contacts.normal_y)[:, None]
     return _onto_chord(torch.cat([by_height, by_radius], 1), tables.stations)
 

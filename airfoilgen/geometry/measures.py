@@ -1,6 +1,6 @@
 """Geometric measures of profiles (B, 2, N), in chord fractions, and the test of their validity."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
@@ -46,12 +46,16 @@ def te_gap(ordinates: Tensor) -> Tensor:
     return thickness(ordinates)[..., -1]
 
 
+@lru_cache(256)
+def _between_stations(x: float) -> tuple[int, float]:
+    after = int(np.searchsorted(STATIONS, x).clip(1, len(STATIONS) - 1))
+    return after, float(np.interp(x**0.5, STATIONS[after - 1 : after + 1] ** 0.5, [0, 1]))
+
+
 def thickness_at(ordinates: Tensor, x: float) -> Tensor:
     """Thickness between the stations, linear in the root of x as it is at a round nose."""
-    after = int(np.searchsorted(STATIONS, x).clip(1, len(STATIONS) - 1))
-    share = np.interp(x**0.5, STATIONS[after - 1 : after + 1] ** 0.5, [0, 1])
-    depth = thickness(ordinates)
-    return depth[..., after - 1].lerp(depth[..., after], float(share))
+    after, share = _between_stations(x)
+    return torch.lerp(*thickness(ordinates[..., after - 1 : after + 1]).unbind(-1), share)
 
 
 def thickness_position(ordinates: Tensor) -> Tensor:

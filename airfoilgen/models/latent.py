@@ -30,7 +30,7 @@ class LatentSpace(nn.Module):
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer)
 
-    def fit(self, latent: Tensor, ordinates: Tensor, power: float | None) -> None:
+    def fit(self, latent: Tensor, ordinates: Tensor, power: float | None, scale: float) -> None:
         """Fit to latents (B, D) and the profiles (B, 2, N) they stand for."""
         self.mean.copy_(latent.mean(0))
         centred, size = (latent - self.mean).double(), latent.shape[1]
@@ -42,6 +42,7 @@ class LatentSpace(nn.Module):
             shapes = ordinates.flatten(1).double()
             rotation, reach, _ = torch.linalg.svd((centred @ whiten).T @ (shapes - shapes.mean(0)), full_matrices=False)
             into = whiten @ rotation * (reach / reach[0]).clamp_min(1e-4) ** power
+        into = scale * into
         self.into.copy_(into)
         self.back.copy_(into.inverse())
         self.spread.copy_((centred @ into).std(0).clamp_min(1e-4))

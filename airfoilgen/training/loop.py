@@ -9,6 +9,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors.torch
 import torch
@@ -29,6 +30,13 @@ Curve = list[dict[str, float]]
 _CURVE_POINTS = 100
 _WARM_UP = 0.02
 _DECAY = 0.7
+
+
+class Checkpoints(NamedTuple):
+    path: Path
+    seconds: float
+    # Called at each checkpoint with the curve's new points.
+    log: Callable[[Curve], None]
 
 
 def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.Optimizer]:
@@ -78,14 +86,16 @@ def optimise(
     settings: Optimisation,
     steps: int,
     seed: int,
-    checkpoint: Path,
-    seconds: float,
+    checkpoints: Checkpoints,
 ) -> Curve:
-    """Train `module`, saving to `checkpoint` about every so many seconds and resuming from it if it exists."""
+    """Train `module`, resuming from its checkpoint if there is one."""
+    checkpoint, seconds, log = checkpoints
     keep_freed_memory()
     optimisers = _optimisers(module, settings)
     start, curve = _restore(checkpoint, module, optimisers) if checkpoint.exists() else (0, [])
     interval, saved_at = max(1, min(steps // _CURVE_POINTS, 1000)), time.monotonic()
+    log(curve)
+    logged = len(curve)
     recent: list[Tensor] = []
     with progress_bar(checkpoint.stem, steps, start) as advance, torch.random.fork_rng():
         for step in range(start, steps):
@@ -110,5 +120,6 @@ def optimise(
             recent.clear()
             if time.monotonic() - saved_at >= seconds or step + 1 == steps:
                 _save(checkpoint, module, optimisers, step + 1, curve)
-                saved_at = time.monotonic()
+                log(curve[logged:])
+                saved_at, logged = time.monotonic(), len(curve)
     return curve

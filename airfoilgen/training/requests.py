@@ -1,12 +1,14 @@
 """Random requests that given shapes meet. They are what the denoiser is conditioned on in training."""
 
 import math
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.grid import GRID_POINT, OFF_GRID, class_requirements
+from airfoilgen.aero.grid import GRID_POINT, OFF_GRID, class_requirements, classify, grid_position
 from airfoilgen.aero.surrogate import OperatingPoint, analyse
+from airfoilgen.models.batched import in_batches
 from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE, Requirements
 from airfoilgen.settings import DiffusionSettings
 from airfoilgen.training.data import Shapes
@@ -16,8 +18,6 @@ _DEFAULT_POINT_SHARE = 0.25
 _LEAST_CONFIDENCE = 0.3
 # The narrowest and widest range of CL, log CD, CM and thickness.
 _WIDTHS = ((0.03, 0.03, 0.005, 0.005), (0.8, 0.7, 0.2, 0.15))
-# A shape is never nearer than this share of a range's width to its ends, so the model learns to aim inside.
-_MARGIN = 0.1
 
 _NOTHING, _VALUE, _RANGE, _AT_LEAST, _AT_MOST = range(5)
 # Each row is a style of request: for each quantity, the odds of each of the five forms.
@@ -41,27 +41,47 @@ def random_points(count: int) -> OperatingPoint:
     return OperatingPoint(re.masked_fill(default, GRID_POINT.re), alpha.masked_fill(default, GRID_POINT.alpha))
 
 
-def _ranges_round(shapes: Shapes, rows: Tensor) -> Requirements:
-    count, point = len(rows), random_points(len(rows))
-    aero = analyse(shapes.kulfan[rows], point)
-    values = torch.stack([aero.cl, aero.cd.log(), aero.cm, shapes.thickness[rows]], 1).cpu()
+def _ranges_round(kulfan: Tensor, thickness: Tensor, margin: float) -> Requirements:
+    count, point = len(kulfan), random_points(len(kulfan))
+    aero = analyse(kulfan, point)
+    values = torch.stack([aero.cl, aero.cd.log(), aero.cm, thickness], 1).cpu()
 
     form = _STYLES[_STYLE_ODDS.multinomial(count, replacement=True)].flatten(0, 1).multinomial(1).view(count, 4)
     form[aero.confidence.cpu() < _LEAST_CONFIDENCE, :3] = _NOTHING
     # A limit on one side is often far from binding.
     reach = torch.tensor([0.0, 0, 1, 4, 4])[form]
     width = reach * _uniform(*torch.tensor(_WIDTHS).log(), count, 4).exp()
-    low = values - width * _uniform(_MARGIN, 1 - _MARGIN, count, 4)
+    low = values - width * _uniform(margin, 1 - margin, count, 4)
     bounds = torch.stack([low, low + width])
     bounds[..., 1] = bounds[..., 1].exp()
     low = bounds[0].masked_fill((form == _NOTHING) | (form == _AT_MOST), -math.inf)
     high = bounds[1].masked_fill((form == _NOTHING) | (form == _AT_LEAST), math.inf)
-    return Requirements(torch.as_tensor(point.re), torch.as_tensor(point.alpha), low, high).to(shapes.device)
+    return Requirements(torch.as_tensor(point.re), torch.as_tensor(point.alpha), low, high).to(kulfan.device)
 
 
-def requests_for(shapes: Shapes, rows: Tensor, settings: DiffusionSettings) -> Requirements:
-    """One request that each of the rows meets. A share asks for nothing, which trains guidance's other half."""
-    null = (torch.rand(len(rows)) < settings.null_share).to(shapes.device)
-    if settings.condition == "classes":
-        return class_requirements(shapes.grid_class[rows].masked_fill(null, OFF_GRID))
-    return _ranges_round(shapes, rows).dropped(null[:, None])
+class Requests:
+    """Draws shapes, each with a request that it meets. `kulfan` and `thickness` describe each of the shapes."""
+
+    def __init__(self, shapes: Shapes, kulfan: Tensor, thickness: Tensor, settings: DiffusionSettings) -> None:
+        self.shapes, self.kulfan, self.thickness, self.settings = shapes, kulfan, thickness, settings
+
+    @cached_property
+    def _classes(self) -> Tensor:
+        def clearly_within(kulfan: Tensor) -> Tensor:
+            aero = analyse(kulfan, GRID_POINT)
+            off_centre = (grid_position(aero.cl, aero.cd) % 1 - 0.5).abs().amax(1)
+            return classify(aero.cl, aero.cd).masked_fill(off_centre > 0.5 - self.settings.margin, OFF_GRID)
+
+        return in_batches(clearly_within, self.kulfan)
+
+    def draw(self, count: int) -> tuple[Tensor, Requirements]:
+        """Rows and their requests. A share asks for nothing, which trains the other half of guidance."""
+        rows, null = self.shapes.draw(count), (torch.rand(count) < self.settings.null_share).to(self.shapes.device)
+        if self.settings.condition == "ranges":
+            return rows, _ranges_round(self.kulfan[rows], self.thickness[rows], self.settings.margin).dropped(
+                null[:, None]
+            )
+        # Shapes with no class are passed over rather than made null, so that the null class stays a fair sample.
+        spares = self.shapes.draw(8 * count)
+        rows = rows.where(null, spares[(self._classes[spares] == OFF_GRID).argsort(stable=True)[:count]])
+        return rows, class_requirements(self._classes[rows].masked_fill(null, OFF_GRID))

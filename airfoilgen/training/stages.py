@@ -8,7 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.measures import max_thickness
 from airfoilgen.hardware import reduced_precision
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
@@ -16,9 +18,9 @@ from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
 from airfoilgen.settings import Optimisation, Settings, digest
-from airfoilgen.training.data import TrainingData
-from airfoilgen.training.loop import Curve, Objective, optimise
-from airfoilgen.training.requests import requests_for
+from airfoilgen.training.data import Shapes, TrainingData
+from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
+from airfoilgen.training.requests import Requests
 from airfoilgen.training.tuning import tuning_losses
 
 # How many shapes the scales and starting weights are taken from.
@@ -66,17 +68,24 @@ def _denoiser(
 ) -> tuple[nn.Module, Objective]:
     diffusion = generator.architecture.diffusion
     latents = lru_cache(1)(lambda shapes: in_batches(generator.codec.latents_of, shapes.outline, shapes.csrep))
+
+    @lru_cache(1)
+    def requests(shapes: Shapes) -> Requests:
+        """Of what each latent decodes to. Drag is sensitive enough for that to differ from its original's."""
+        ordinates = in_batches(generator.codec.profiles, latents(shapes))
+        return Requests(shapes, fit_kulfan(ordinates), max_thickness(ordinates), diffusion)
+
     if fresh:
         rows = data.window().draw(_SAMPLE)
         ordinates = in_batches(lambda csrep: sweep(csrep).ordinates, data.window().csrep[rows])
-        generator.space.fit(latents(data.window())[rows], ordinates, diffusion.latent_power)
+        generator.space.fit(latents(data.window())[rows], ordinates, diffusion.latent_power, diffusion.latent_scale)
         axes, spread = principal_axes(data.window().csrep[rows].flatten(1), len(generator.variation))
         generator.variation.copy_(axes * spread[:, None])
 
     def objective(done: float) -> dict[str, Tensor]:
         shapes = data.window(done)
-        rows = shapes.draw(settings.batch)
-        clean, wanted = generator.space(latents(shapes)[rows]), requests_for(shapes, rows, diffusion)
+        rows, wanted = requests(shapes).draw(settings.batch)
+        clean = generator.space(latents(shapes)[rows])
         with reduced_precision(generator.device, settings.bf16):
             return {"loss": generator.denoiser.loss(clean, generator.embedding(wanted), generator.space.spread)}
 
@@ -88,11 +97,10 @@ def _tuning(
 ) -> tuple[nn.Module, Objective]:
     teacher = copy.deepcopy(generator)
     generator.codec.requires_grad_(False)
+    requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator.architecture.diffusion))
 
     def objective(done: float) -> dict[str, Tensor]:
-        shapes = data.window(done)
-        wanted = requests_for(shapes, shapes.draw(settings.batch), generator.architecture.diffusion)
-        return tuning_losses(generator, teacher, wanted, settings.bf16)
+        return tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings.bf16)
 
     return nn.ModuleList([generator.denoiser, generator.embedding]), objective
 
@@ -117,14 +125,14 @@ def stages_of(settings: Settings, fresh: bool = True) -> list[str]:
     return [name for name in _STAGES if applies[name] and getattr(settings.train, name).step_count(1)]
 
 
-def new_generator(settings: Settings) -> Generator:
-    with torch.random.fork_rng():
-        torch.manual_seed(settings.train.seed)
-        return Generator(settings.model).eval()
-
-
 def train_stage(
-    name: str, generator: Generator, data: TrainingData, settings: Settings, folder: Path, fresh: bool = True
+    name: str,
+    generator: Generator,
+    data: TrainingData,
+    settings: Settings,
+    folder: Path,
+    fresh: bool = True,
+    log: Callable[[Curve], None] = lambda curve: None,
 ) -> Curve:
     """Train one stage in place, with its checkpoint in `folder`."""
     optimisation: Optimisation = getattr(settings.train, name)
@@ -133,6 +141,8 @@ def train_stage(
         torch.manual_seed(seed - 1)
         module, objective = _STAGES[name](generator.to(data.device), data, optimisation, fresh)
     steps, checkpoint = optimisation.step_count(data.training_rows), folder / f"{name}.safetensors"
-    curve = optimise(module, objective, optimisation, steps, seed, checkpoint, settings.train.checkpoint_seconds)
+    curve = optimise(
+        module, objective, optimisation, steps, seed, Checkpoints(checkpoint, settings.train.checkpoint_seconds, log)
+    )
     generator.eval()
     return curve

@@ -4,7 +4,6 @@ Whatever follows NeuralFoil's gradient learns to hide ripples from it, and to co
 sample is also held near the one that the untuned model draws from the same noise, and ripples are charged for.
 """
 
-import os
 import torch
 from torch import Tensor
 
@@ -14,9 +13,11 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.requirements import Requirements, measure
 
 _TEACHER_STEPS = 8
-# In tolerances: how far inside a range samples aim, and the miss beyond which the loss grows only linearly.
-_INSET = 5.0
-_WEIGHTS = {"miss": 1.0, "drift": float(os.environ.get("DR", 30)), "ripple": float(os.environ.get("RI", 5))}
+# How far inside its bounds a sample aims: a share of a range's width, or tolerances from a single bound.
+_INSET_SHARE, _INSET = 0.12, 5.0
+# A range is met or not, so a small miss of one counts for more than a small miss of a number.
+_RANGE_WEIGHT = 3.0
+_WEIGHTS = {"miss": 1.0, "drift": 120.0, "ripple": 10.0}
 
 
 def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, bf16: bool) -> dict[str, Tensor]:
@@ -26,10 +27,11 @@ def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, 
             anchor = teacher.sample(wanted, noise=noise, steps=_TEACHER_STEPS, guidance=0)
         latent = student.sample(wanted, noise=noise)
     ordinates = student.profiles(latent)
-    miss = wanted.miss(measure(ordinates, wanted.point)[0], _INSET)
+    miss = wanted.miss(measure(ordinates, wanted.point)[0], (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET))
+    weight = torch.where(wanted.exact, miss.new_tensor([0.7, 1.5, 0.7, 0.7]), _RANGE_WEIGHT)
     terms = {
         # Logarithmic for large misses, which come from stall and would otherwise drown the rest.
-        "miss": (4 * (((miss.square() + 0.25).sqrt() - 0.5) / 4).log1p()).sum(1).mean(),
+        "miss": (4 * weight * (((miss.square() + 0.25).sqrt() - 0.5) / 4).log1p()).sum(1).mean(),
         "drift": ((latent - anchor).square() / student.space.spread).mean(),
         "ripple": ripple(ordinates).mean(),
     }

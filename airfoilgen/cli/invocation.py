@@ -1,0 +1,82 @@
+"""The options that choose a workspace and settings, which every workflow command takes."""
+
+import inspect
+import shlex
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
+
+from airfoilgen.cli import options
+
+if TYPE_CHECKING:
+    from airfoilgen.settings import Settings
+    from airfoilgen.storage.dataset import Dataset
+    from airfoilgen.storage.workspace import Workspace
+
+
+@dataclass
+class Invocation:
+    preset: options.Preset = None
+    recipe: options.Recipe = None
+    folder: options.Workspace = None
+    config: options.Config = None
+    overrides: options.Overrides = None
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from airfoilgen.storage.workspace import Workspace
+
+        return Workspace.at(self.folder)
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from airfoilgen.presets import resolve_settings
+
+        return resolve_settings(self.preset, self.recipe, self.config, self.overrides or ())
+
+    @cached_property
+    def dataset(self) -> "Dataset":
+        from airfoilgen.storage.dataset import Dataset
+
+        return Dataset(self.workspace, self.settings)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The same options as a flow's parameters."""
+        paths = {"workspace": str(self.workspace.root), "config": self.config and str(self.config.resolve())}
+        return {"preset": self.preset, "recipe": self.recipe, "overrides": self.overrides or [], **paths}
+
+    @property
+    def workspace_flag(self) -> str:
+        return f" --workspace {shlex.quote(str(self.folder))}" if self.folder else ""
+
+    @property
+    def flags(self) -> str:
+        """The same options as they would be typed."""
+        given = [("preset", self.preset), ("recipe", self.recipe), ("config", self.config)]
+        given += [("set", override) for override in self.overrides or () if "@" not in override]
+        return self.workspace_flag + "".join(f" --{name} {shlex.quote(str(value))}" for name, value in given if value)
+
+    def prefect(self) -> AbstractContextManager[None]:
+        """A server to run flows against. It takes seconds to start, so the settings are checked first."""
+        from airfoilgen.flows.runtime import prefect_server
+        from airfoilgen.hardware import choose_device
+
+        choose_device(self.dataset.settings.train.device)
+        return prefect_server(self.workspace)
+
+
+def with_settings(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Show Typer the fields of an Invocation in place of the command's first parameter."""
+    own, shared = list(inspect.signature(command).parameters.values())[1:], inspect.signature(Invocation).parameters
+
+    @wraps(command)
+    def wrapper(**given: Any) -> Any:
+        return command(Invocation(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,96 @@
+"""`airfoilgen evaluate` and `airfoilgen models`."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import airfoilgen
+from airfoilgen.cli import options
+from airfoilgen.cli.invocation import Invocation, with_settings
+from airfoilgen.cli.output import show_table
+from airfoilgen.cli.summaries import show_scores
+
+if TYPE_CHECKING:
+    from airfoilgen.storage.registry import Registry
+
+app = typer.Typer(help="List, promote and export the registered models.")
+
+
+@with_settings
+def evaluate(invocation: Invocation, model: options.Source = None, as_json: options.Json = False) -> None:
+    """Score a model's raw samples. If the dataset of these settings is built, reconstruction and spread too."""
+    from airfoilgen.evaluation import verdict
+    from airfoilgen.storage.summary import class_table
+
+    training = invocation.settings.train
+    generator = airfoilgen.load(model, workspace=invocation.folder, device=training.device).generator
+    held_out = invocation.dataset.training_data().split("test") if invocation.dataset.is_built() else None
+    scores = verdict.evaluate(generator, training.samples_per_class, verdict.real_sections("test"), held_out)[0]
+    if as_json:
+        print(json.dumps(scores, indent=2))
+    else:
+        show_scores(scores)
+        print("\nAccuracy in each class")
+        show_table(class_table(scores["class_accuracy"]))
+
+
+def _registry(workspace: Path | None) -> "Registry":
+    from airfoilgen.storage.registry import Registry
+    from airfoilgen.storage.workspace import Workspace
+
+    return Registry.existing(Workspace.at(workspace))
+
+
+@app.command("list")
+def list_models(workspace: options.Workspace = None, as_json: options.Json = False) -> None:
+    """Every version, with its aliases and the scores it had when it was trained."""
+    import polars as pl
+
+    from airfoilgen.storage.registry import MODEL_NAMES
+
+    registry, rows = _registry(workspace), []
+    for name in MODEL_NAMES:
+        aliases = registry.aliases(name)
+        for version in registry.versions(name):
+            number, made = int(version.version), datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
+            held = " ".join(alias for alias in aliases if aliases[alias] == number)
+            rows.append(
+                {"name": name, "version": number, "aliases": held, "made": f"{made:%Y-%m-%d %H:%M}", **version.tags}
+            )
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    elif rows:
+        show_table(pl.DataFrame(rows))
+    else:
+        print("No model is registered. Next: airfoilgen run")
+
+
+@app.command()
+def promote(
+    version: Annotated[int, typer.Argument(help="The version that becomes the champion.")],
+    recipe: options.Recipe = None,
+    workspace: options.Workspace = None,
+) -> None:
+    """Make a version the champion without a comparison, such as to roll back."""
+    name, registry = Invocation(recipe=recipe).settings.model_name, _registry(workspace)
+    before = registry.aliases(name).get("champion")
+    registry.promote(name, version)
+    print(f"{name} version {version} is the champion" + (f"; it was version {before}." if before else "."))
+
+
+@app.command()
+def export(
+    out: options.Out,
+    model: Annotated[str, typer.Argument(help="A version, an alias, or models:/NAME@ALIAS.")] = "champion",
+    recipe: options.Recipe = None,
+    workspace: options.Workspace = None,
+    force: options.Force = False,
+) -> None:
+    """Write a model to a folder, for use away from the registry."""
+    if not model.startswith("models:"):
+        model = f"models:/{Invocation(recipe=recipe).settings.model_name}{'/' if model.isdigit() else '@'}{model}"
+    airfoilgen.load(model, workspace=workspace).save(out, overwrite=force)
+    print(f"Wrote {model} to {out}. Use it with --model {out}")

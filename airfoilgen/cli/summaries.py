@@ -1,0 +1,51 @@
+"""What the workflow commands print about datasets and models."""
+
+from typing import Any
+
+from airfoilgen.cli.output import show_table
+
+_MOST_LISTED = 20
+_SCORES = {
+    "class_accuracy_mean": "Class accuracy, mean|.2%",
+    "class_accuracy_worst": "Class accuracy, worst|.2%",
+    "valid": "Valid and not wavy|.2%",
+    "exact_cl_error": "Exact targets, median CL error|.4f",
+    "exact_cd_error": "Exact targets, median CD error|.2%",
+    "spread_mean": "Spread in a class, against the data's|.2f",
+    "chamfer": "Test reconstruction, Chamfer|.1e",
+    "hausdorff": "Test reconstruction, Hausdorff|.1e",
+}
+
+
+def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
+    import polars as pl
+
+    from airfoilgen.storage.summary import class_table, stage_table
+
+    built = f": built {len(status['built'])} shards" if "built" in status else ""
+    print(f"\nDataset {status['digest']}{built}")
+    show_table(stage_table(status))
+    if classes and any(status["classes"]):
+        print("\nShapes in each class")
+        show_table(class_table(status["classes"]))
+    if damaged := [entry for entry in status["to_build"] if entry["state"] == "damaged"]:
+        print()
+        show_table(pl.DataFrame(damaged), most=_MOST_LISTED)
+    if status["unused_files"]:
+        print("\nFiles of the library that are not used (`dataset status --json` lists all)")
+        show_table(pl.DataFrame(status["unused_files"]), most=_MOST_LISTED)
+
+
+def show_scores(scores: dict[str, Any]) -> None:
+    print(f"\nRaw samples, {scores['samples_per_class']:,} in each class")
+    for name in filter(scores.__contains__, _SCORES):
+        label, style = _SCORES[name].split("|")
+        print(f"  {label:<39}{scores[name]:>8{style}}")
+
+
+def show_training(outcome: dict[str, Any]) -> None:
+    show_scores(outcome["scores"])
+    verdict = (
+        f"stays the challenger: {'; '.join(outcome['objections'])}" if outcome["objections"] else "is the champion"
+    )
+    print(f"\nRegistered {outcome['name']} version {outcome['version']}, which {verdict}.")

@@ -1,0 +1,84 @@
+"""The commands that run flows."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import airfoilgen
+from airfoilgen.cli.summaries import show_dataset, show_training
+from airfoilgen.cli.invocation import Invocation, with_settings
+
+app = typer.Typer()
+
+
+def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
+    with invocation.prefect():
+        from airfoilgen.flows.training import training_flow
+
+        outcome = training_flow(**invocation.parameters, start_from=start_from)
+    show_dataset(outcome["dataset"], classes=False)
+    show_training(outcome)
+    return outcome
+
+
+@app.command()
+@with_settings
+def run(invocation: Invocation) -> None:
+    """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
+    outcome = _train(invocation, None)
+    from airfoilgen import plots
+    from airfoilgen.cli.designing import SHOWN
+    from airfoilgen.cli.output import show_table
+    from airfoilgen.design.results import RESULT_FILES
+    from airfoilgen.files.folder import write_files
+    from airfoilgen.requirements import QUANTITIES
+
+    source = f"models:/{outcome['name']}@champion"
+    request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}
+    designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(**request, n=12)
+    files: dict[str, Any] = designs.files()
+    if len(designs):
+        captions = plots.performance_captions(designs.table.select(QUANTITIES).to_numpy())
+        title = "Asked for CL 0.5 to 0.75 and CD 0.0054 to 0.0068, at Re 2e6 and alpha 0"
+        files["designs.png"] = plots.image(plots.gallery(designs.ordinates, captions, title))
+    out = invocation.workspace.root / "airfoils" / f"{outcome['name']}-{outcome['version']}"
+    write_files(out, files, False, RESULT_FILES)
+    print(f"\nFrom {source}:")
+    show_table(designs.table, SHOWN, most=4)
+    print(f"\nWrote {len(designs)} airfoils and designs.png to {_near(out)}")
+    wanted = " ".join(f"--{name} {value}" for name, value in request.items())
+    print(f"Next: airfoilgen generate {wanted} --model {source}{invocation.workspace_flag} --out out/mine")
+
+
+def _near(path: Path) -> str:
+    return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+
+
+@app.command()
+@with_settings
+def train(
+    invocation: Invocation,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="M", help="Fine-tune this model: packaged, a folder or models:/...")
+    ] = None,
+) -> None:
+    """Complete the dataset, train on it and register the model."""
+    outcome = _train(invocation, start_from)
+    print(f"Next: airfoilgen evaluate --model models:/{outcome['name']}/{outcome['version']}{invocation.flags}")
+
+
+@app.command()
+@with_settings
+def refresh(invocation: Invocation) -> None:
+    """Do once what `serve` schedules: fine-tune the champion on new files and on its weakest classes."""
+    with invocation.prefect():
+        from airfoilgen.flows.refresh import refresh_flow
+
+        outcome = refresh_flow(**invocation.parameters)
+    if outcome is None:
+        print("Nothing new to learn from; no model was registered.")
+    else:
+        show_dataset(outcome["dataset"], classes=False)
+        show_training(outcome)

@@ -1,0 +1,105 @@
+"""What keeps an optimiser's shapes sound, smooth and apart. Each guard maps profiles to a cost or to margins."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from airfoilgen.aero.kulfan import WEIGHTS_PER_SIDE, fit_kulfan, kulfan_basis
+from airfoilgen.design.distinct import separation
+from airfoilgen.design.problem import Term
+from airfoilgen.geometry.csrep import LEAST_NOSE_RADIUS
+from airfoilgen.geometry.envelope import control_places
+from airfoilgen.geometry.measures import FLAT_CURVATURE, REVERSAL_STATIONS, curvature, stations_like, thickness
+
+_FLOOR_STATIONS = [20, 50, 70, 80, 87, 92, 96, 99]
+# Thickness rises up to the first of these stations and falls after the second, on any airfoil.
+_PEAK_WITHIN = (18, 68)
+# How far the nose radii of the two surfaces may differ. Kulfan's form allows a jump there, and a swept circle does not.
+_MOST_LOPSIDED = 0.015
+_ROUGHNESS = 0.03
+
+
+def roughness(ordinates: Tensor) -> Tensor:
+    """A small cost on Kulfan weights that zigzag, which is how an optimum games the surrogate."""
+    weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
+    return _ROUGHNESS * weights.diff(2).square().sum((1, 2))
+
+
+def soundness(ordinates: Tensor) -> Tensor:
+    """Margins for a nose that is round and much the same on both sides, and for a little thickness everywhere."""
+    x = stations_like(ordinates)
+    roots = ordinates[:, :, 1] * ordinates.new_tensor([1, -1]) / (2 * x[1]).sqrt()
+    lopsided = roots.square().diff() / _MOST_LOPSIDED
+    floor = 0.02 * x[_FLOOR_STATIONS].sqrt() * (1 - x[_FLOOR_STATIONS])
+    depth = thickness(ordinates)[:, _FLOOR_STATIONS] / floor
+    return 10 * torch.cat([roots / (1.25 * LEAST_NOSE_RADIUS) ** 0.5 - 1, 1 - lopsided, 1 + lopsided, depth - 1], 1)
+
+
+def one_peak(near: Tensor | None = None) -> Term:
+    """Margins for thickness that rises and then falls, about the peak of the profile `near` if there is one."""
+    peak = None if near is None else int(thickness(near).argmax())
+    rise, fall = _PEAK_WITHIN if peak is None else (peak - 3, peak + 3)
+    rising, falling = list(range(rise, 4, -6)), [*range(fall, 96, 4), 98]
+
+    def margins(ordinates: Tensor) -> Tensor:
+        slope = thickness(ordinates).diff() / stations_like(ordinates).diff()
+        return 200 * (torch.cat([slope[:, rising], -slope[:, falling]], 1) - 0.005)
+
+    return margins
+
+
+def _bends(bend: np.ndarray, most: int) -> np.ndarray:
+    """The signs, changing at most so often, that a surface's curvature is nearest to having."""
+    against = np.stack([bend.clip(0), (-bend).clip(0)], 1) ** 2
+    # For each count of changes and each sign: the least cost so far, and the signs that have it.
+    paths: dict[tuple[int, int], tuple[float, list[int]]] = {(0, side): (0.0, []) for side in (0, 1)}
+    for costs in against:
+        following: dict[tuple[int, int], tuple[float, list[int]]] = {}
+        for (changes, side), (cost, signs) in paths.items():
+            for state in [(changes, side), (changes + 1, 1 - side)][: 1 + (changes < most)]:
+                option = cost + costs[state[1]], [*signs, 2 * state[1] - 1]
+                following[state] = min(option, following.get(state, option))
+        paths = following
+    return np.array(min(paths.values())[1])
+
+
+def few_reversals(near: Tensor, most: int) -> Term:
+    """Margins that keep each surface bending as `near` does, less its smallest reversals."""
+    signs = torch.from_numpy(np.stack([_bends(side, most) for side in curvature(near)[:, REVERSAL_STATIONS].numpy()]))
+    kept = torch.linspace(0, signs.shape[1] - 1, 28).round().long()
+    return lambda ordinates: (
+        20 * (signs * curvature(ordinates)[..., REVERSAL_STATIONS] + 0.3 * FLAT_CURVATURE)[..., kept].flatten(1)
+    )
+
+
+def apart_from(others: Tensor, distance: float) -> Term:
+    return lambda ordinates: 10 * (separation(ordinates[:, None], others) / distance - 1)
+
+
+def close_to(original: Tensor, reach: float) -> Term:
+    """A cost of 1% for moving the surfaces by `reach`, in the root mean square."""
+    return lambda ordinates: 0.01 * ((ordinates - original) / reach).square().mean((1, 2))
+
+
+@cache
+def smooth_directions(symmetric: bool, free_gap: bool) -> Tensor:
+    """The shapes that NeuralFoil sees whole, as directions (M, 2, N) scaled so that each costs about as much drag."""
+    basis = kulfan_basis()
+    sides, gap = basis[:WEIGHTS_PER_SIDE], basis[-1:][:free_gap]
+    shapes = torch.cat([sides - sides.flip(1) if symmetric else basis[:-1], gap])
+    slopes = shapes.diff() / stations_like(shapes).sqrt().diff()
+    features = torch.cat([30 * shapes.flatten(1), 10 * slopes.flatten(1), 30 * slopes.diff().flatten(1)], 1)
+    form = features @ features.T / shapes.shape[-1]
+    return torch.linalg.solve_triangular(torch.linalg.cholesky(form), shapes.flatten(1), upper=False).view_as(shapes)
+
+
+@cache
+def smooth_moves(symmetric: bool) -> Tensor:
+    """Gentle changes (M, 2K) to a CS-Rep's control values, which leave its ends' height and its gap alone."""
+    t, order = torch.from_numpy(control_places()), torch.arange(1, 9)[:, None]
+    heights, radii = (order * torch.pi * t**1.5).sin(), ((order - 0.5) * torch.pi * t).cos()
+    return (
+        torch.block_diag(heights[: 0 if symmetric else None] / order[: 0 if symmetric else None], radii / order) * 1e-2
+    )

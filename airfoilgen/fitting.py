@@ -1,0 +1,81 @@
+"""`fit`: the nearest valid CS-Rep to each of users' sections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import numpy as np
+import polars as pl
+import torch
+
+from airfoilgen.files.folder import section_files_text, write_files
+from airfoilgen.files.writers import csv_text, file_stem
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
+from airfoilgen.geometry.extract import GOOD_FIT, extract
+from airfoilgen.geometry.measures import is_wavy
+from airfoilgen.geometry.stations import selig_points
+from airfoilgen.hardware import keep_freed_memory
+from airfoilgen.models.batched import in_batches
+from airfoilgen.models.generator import Generator
+from airfoilgen.sections import Sections, Sources
+
+_SUMMARY = "fits"
+
+
+@dataclass(frozen=True)
+class Fits:
+    # One row for each source. `fit_error` is the Hausdorff distance in chords, and `good` says whether it is small.
+    table: pl.DataFrame
+    # For the rows with no `error`: profiles (B, 2, N) and their CS-Reps (B, 2, K).
+    ordinates: np.ndarray
+    csrep: np.ndarray
+
+    def save(
+        self, folder: str | Path, formats: Sequence[str] = (), chord: float = 1.0, overwrite: bool = False
+    ) -> Path:
+        """Write each fit as <stem>.dat, and fits.csv. The other arguments are those of `Designs.save`."""
+        fitted = self.table.drop_nulls("output")
+        stems = [output.removesuffix(".dat") for output in fitted["output"]]
+        files = section_files_text(stems, fitted["name"].to_list(), selig_points(self.ordinates), formats, chord)
+        return write_files(Path(folder), {**files, f"{_SUMMARY}.csv": csv_text(self.table)}, overwrite)
+
+
+def _outputs(sources: Sequence[str]) -> list[str]:
+    """A file name for each source that no other has, on any file system."""
+    counts, names = {_SUMMARY: 1}, []
+    for source in sources:
+        stem = name = file_stem(PurePath(source).stem)
+        while name.casefold() in counts:
+            counts[stem.casefold()] += 1
+            name = f"{stem}-{counts[stem.casefold()]}"
+        counts[name.casefold()] = 1
+        names.append(f"{name}.dat")
+    return names
+
+
+@torch.no_grad()
+def fit_through(sources: Sources, generator: Generator | None) -> Fits:
+    sections = Sections.of(sources)
+    originals = sections.ordinates
+    keep_freed_memory()
+    if generator is None or not len(originals):
+        csrep, ordinates, error = extract(originals)
+    else:
+        outlines = by_arc_length(originals, OUTLINE_POINTS).to(generator.device)
+        csrep = in_batches(lambda outline: sweep(generator.decode(generator.encode(outline))).csrep, outlines).cpu()
+        ordinates = in_batches(lambda part: sweep(part).ordinates, csrep)
+        error = in_batches(lambda *pair: curve_deviation(*pair).hausdorff, ordinates, originals)
+    outputs = pl.Series(_outputs([section.source for section in sections.read]), dtype=pl.String)
+    figures = pl.DataFrame({"output": outputs, "fit_error": error.numpy(), "good": (error <= GOOD_FIT).numpy()})
+    holder = "CS-Rep" if generator is None else "this model's autoencoder"
+    doubts = {
+        f"{holder} cannot hold this shape within {GOOD_FIT:.1%} of the chord": (error > GOOD_FIT).numpy(),
+        "the fit is wavy, with more than three curvature reversals on a surface": is_wavy(ordinates).numpy(),
+    }
+    return Fits(sections.table(figures, doubts=doubts), ordinates.numpy(), csrep.numpy())
+
+
+def fit(sources: Sources) -> Fits:
+    """The nearest valid CS-Rep to each file, each file in a folder, or each name such as "clarky"."""
+    return fit_through(sources, None)

@@ -1,0 +1,109 @@
+"""Pictures of shapes and of a model's scores. They use no pyplot, so no display and no global state."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, STEPS
+from airfoilgen.geometry.stations import selig_points
+
+INK, ACCENT, FAINT = "#1f4e79", "#c0392b", "#dbe7f3"
+
+
+def image(figure: Figure, format: str = "png") -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=format, dpi=110)
+    return buffer.getvalue()
+
+
+def draw_profile(axes: Axes, ordinates: np.ndarray, colour: str = INK, fill: str = FAINT) -> None:
+    axes.fill(*selig_points(ordinates).T, facecolor=fill, edgecolor=colour, linewidth=1)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+
+
+def gallery(
+    ordinates: np.ndarray, captions: Sequence[str], title: str, columns: int = 4, truths: np.ndarray | None = None
+) -> Figure:
+    """Profiles in a grid at one scale, over their originals if `truths` has them."""
+    rows, low, high = -(-len(ordinates) // columns), ordinates.min() - 0.01, ordinates.max() + 0.01
+    figure = Figure(figsize=(2.7 * columns, rows * (2.5 * (high - low) + 0.3) + 0.45), layout="constrained")
+    figure.suptitle(title, fontsize=11, parse_math=False)
+    for number, (profile, caption) in enumerate(zip(ordinates, captions, strict=True)):
+        axes = figure.add_subplot(rows, columns, number + 1, xlim=(-0.02, 1.02), ylim=(low, high))
+        if truths is not None:
+            draw_profile(axes, truths[number], ACCENT, "none")
+        draw_profile(axes, profile, fill=FAINT if truths is None else "none")
+        axes.set_title(caption, fontsize=8, pad=2, parse_math=False)
+    return figure
+
+
+def performance_captions(values: np.ndarray) -> list[str]:
+    """For rows of CL, CD, CM and thickness."""
+    return [f"CL {cl:z.3f}   CD {cd:.5f}   t {thickness:.1%}" for cl, cd, _, thickness in values]
+
+
+def class_scatter(values: np.ndarray, accuracy: np.ndarray) -> Figure:
+    """Raw samples (class, sample, 4) by lift and drag, coloured by the class asked for, with each class's accuracy."""
+    figure = Figure(figsize=(7.5, 6), layout="constrained")
+    axes = figure.add_subplot(
+        xlabel="CL", ylabel="CD", xticks=CL_EDGES, yticks=CD_EDGES, xlim=(-0.1, 1.35), ylim=(0.0034, 0.0116)
+    )
+    for number, samples in enumerate(values):
+        lift, drag = divmod(number, STEPS)
+        axes.scatter(*samples[:, :2].T, s=3, linewidths=0, color=f"C{(lift + 2 * drag) % STEPS}")
+        centre = CL_EDGES[lift : lift + 2].mean(), CD_EDGES[drag : drag + 2].mean()
+        axes.annotate(
+            f"{accuracy[number]:.1%}",
+            centre,
+            ha="center",
+            va="center",
+            bbox={"fc": "white", "ec": "none", "alpha": 0.8},
+        )
+    axes.grid(color="0.3", linewidth=0.5)
+    axes.set_title("Raw samples at Re 2e6 and alpha 0, and the share in each class asked for", fontsize=11)
+    return figure
+
+
+def draw_polars(panels: Sequence[Axes], rows: pl.DataFrame, colour: str, style: str = "-") -> None:
+    """Lift against drag, and lift and moment against alpha, with XFoil's figures as dots where `rows` has them."""
+    for axes, (across, up) in zip(panels, (("cd", "cl"), ("alpha", "cl"), ("alpha", "cm")), strict=True):
+        axes.plot(rows[across], rows[up], style if len(rows) > 1 else "s", color=colour, linewidth=1.2)
+        if "xfoil_cl" in rows:
+            axes.plot(
+                rows.get_column(f"xfoil_{across}", default=rows[across]),
+                rows[f"xfoil_{up}"],
+                "o",
+                color=colour,
+                ms=4,
+                mfc="none",
+            )
+        axes.set(xlabel=across.upper().replace("ALPHA", "alpha, degrees"), ylabel=up.upper())
+        axes.grid(True, alpha=0.3)
+
+
+def legend(axes: Axes) -> None:
+    """Labels may be users' names, which must not be read as formulas."""
+    for text in axes.legend(
+        axes.lines, [line.get_label() for line in axes.lines], fontsize=8, frameon=False
+    ).get_texts():
+        text.set_parse_math(False)
+
+
+def analysis(ordinates: np.ndarray, table: pl.DataFrame) -> Figure:
+    """Sections and their polars, from the rows that `analyze` gives for them."""
+    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    panels = figure.subplot_mosaic("SSS;ABC", height_ratios=(2, 3))
+    for number, rows in enumerate(table.iter_slices(len(table) // len(ordinates))):
+        panels["S"].plot(*selig_points(ordinates[number]).T, color=f"C{number}", label=rows["name"][0], linewidth=1.2)
+        draw_polars([panels[key] for key in "ABC"], rows, f"C{number}")
+    panels["S"].set(aspect="equal", adjustable="datalim")
+    legend(panels["S"])
+    figure.suptitle(
+        f"Re {table['re'][0]:,.0f}, by NeuralFoil" + "; circles by XFoil" * ("xfoil_cl" in table), fontsize=11
+    )
+    return figure

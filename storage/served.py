@@ -1,0 +1,85 @@
+"""A model as MLflow loads and serves it: a frame of requests in, a frame of designs out."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import polars as pl
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+
+import airfoilgen
+from airfoilgen.design.results import Designs
+from airfoilgen.design.targets import MOST_DESIGNS, generate
+from airfoilgen.errors import InputError
+from airfoilgen.geometry.measures import MEASURES
+from airfoilgen.requirements import QUANTITIES, Requirements
+
+_COLUMNS = (*QUANTITIES, "re", "alpha")
+_PARAMETERS = {"n": 1, "seed": 0, "raw": False}
+
+# A cell may be a whole number, a decimal or a range, and any one of MLflow's types would refuse the other two.
+SIGNATURE = ModelSignature(
+    inputs=Schema([ColSpec(AnyType(), name, required=False) for name in _COLUMNS]),
+    outputs=Schema(
+        [
+            ColSpec(DataType.long, "request"),
+            ColSpec(DataType.string, "name", required=False),
+            *(
+                ColSpec(DataType.float, name, required=False)
+                for name in ("re", "alpha", "cl", "cd", "cm", "confidence", *MEASURES)
+            ),
+            *(ColSpec(DataType.boolean, name, required=False) for name in ("met", "raw")),
+            *(ColSpec(Array(DataType.double), name, required=False) for name in ("x", "y")),
+            ColSpec(DataType.string, "shortfall", required=False),
+        ]
+    ),
+    params=ParamSchema(
+        [ParamSpec(name, "boolean" if name == "raw" else "long", value) for name, value in _PARAMETERS.items()]
+    ),
+)
+
+
+def _request(number: int, row: dict[str, Any]) -> Requirements:
+    given = {
+        name: value
+        for name, value in row.items()
+        if name in _COLUMNS and not (pd.api.types.is_scalar(value) and pd.isna(value))
+    }
+    try:
+        return Requirements.parse(**given)
+    except InputError as error:
+        raise InputError(f"request {number}: {error}") from None
+
+
+def _rows(number: int, designs: Designs) -> pl.DataFrame:
+    """A request with no design gets one row, which has only its shortfall."""
+    x, y = designs.coordinates.transpose(2, 0, 1)
+    rows = designs.table.with_columns(x=x, y=y) if len(designs) else designs.table.clear(1)
+    return rows.select(
+        pl.lit(number, pl.Int64).alias("request"), pl.all(), shortfall=pl.lit(designs.shortfall, pl.String)
+    )
+
+
+class ServedModel:
+    def __init__(self, folder: Path) -> None:
+        self.model = airfoilgen.load(folder)
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        # MLflow drops columns that it does not know, so a frame of misspelt ones arrives empty.
+        if not 1 <= len(model_input) <= MOST_DESIGNS or model_input.columns.intersection(_COLUMNS).empty:
+            raise InputError(f"give 1 to {MOST_DESIGNS:,} requests, with some of the columns {', '.join(_COLUMNS)}")
+        wanted = Requirements.join([_request(*numbered) for numbered in enumerate(model_input.to_dict("records"))])
+        results = generate(self.model.generator, wanted, **_PARAMETERS | (params or {}))
+        rows = pl.concat([_rows(*numbered) for numbered in enumerate(results)], how="diagonal")
+        columns = SIGNATURE.outputs.input_names()
+        return (
+            pl.concat([rows, pl.DataFrame(schema={"x": pl.Null, "y": pl.Null})], how="diagonal_relaxed")
+            .select(columns)
+            .to_pandas()
+        )
+
+
+def _load_pyfunc(data_path: str) -> ServedModel:
+    """MLflow's entry point."""
+    return ServedModel(Path(data_path))
