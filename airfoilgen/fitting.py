@@ -31,13 +31,18 @@ class Fits:
     ordinates: np.ndarray
     csrep: np.ndarray
 
+    @property
+    def coordinates(self) -> np.ndarray:
+        """Points (B, 201, 2) in Selig order."""
+        return selig_points(self.ordinates)
+
     def save(
         self, folder: str | Path, formats: Sequence[str] = (), chord: float = 1.0, overwrite: bool = False
     ) -> Path:
         """Write each fit as <stem>.dat, and fits.csv. The other arguments are those of `Designs.save`."""
         fitted = self.table.drop_nulls("output")
         stems = [output.removesuffix(".dat") for output in fitted["output"]]
-        files = section_files_text(stems, fitted["name"].to_list(), selig_points(self.ordinates), formats, chord)
+        files = section_files_text(stems, fitted["name"].to_list(), self.coordinates, formats, chord)
         return write_files(Path(folder), {**files, f"{_SUMMARY}.csv": csv_text(self.table)}, overwrite)
 
 

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 
 from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, STEPS
+from airfoilgen.geometry.envelope import circles
 from airfoilgen.geometry.stations import selig_points
 
 INK, ACCENT, FAINT = "#1f4e79", "#c0392b", "#dbe7f3"
@@ -24,6 +27,24 @@ def draw_profile(axes: Axes, ordinates: np.ndarray, colour: str = INK, fill: str
     axes.fill(*selig_points(ordinates).T, facecolor=fill, edgecolor=colour, linewidth=1)
     axes.set_aspect("equal")
     axes.set_axis_off()
+
+
+def draw_sweep(axes: Axes, ordinates: np.ndarray, csrep: np.ndarray) -> None:
+    """A profile with its spine and some of its circles."""
+    draw_profile(axes, ordinates)
+    axes.set(adjustable="datalim")
+    axes.margins(0.02)
+    swept = circles(torch.from_numpy(csrep)[None], np.linspace(0, 1, 101) ** 0.7)[0]
+    for x, y, radius in swept[:-1:4].tolist():
+        axes.add_patch(Circle((x, y), radius, fill=False, edgecolor=INK, linewidth=0.35))
+    axes.plot(*swept[:, :2].T, color=INK, linewidth=0.8, label="spine")
+
+
+def sweeps(ordinates: np.ndarray, csrep: np.ndarray) -> Figure:
+    figure = Figure(figsize=(7, 2.1 * len(ordinates)), layout="constrained")
+    for axes, *shape in zip(figure.subplots(len(ordinates), squeeze=False)[:, 0], ordinates, csrep, strict=True):
+        draw_sweep(axes, *shape)
+    return figure
 
 
 def gallery(

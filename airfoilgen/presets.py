@@ -26,7 +26,7 @@ _RECIPES: dict[str, Layer] = {
         "train.tuning": {"batch": 512, "rate": 2e-3},
     },
     "paper": {
-        "dataset": {"real_stride": 0},
+        "dataset": {"real_stride": 0, "border": 1},
         "model.autoencoder": {"kind": "transformer", "latent_size": 16, "width": 64, "depth": 2, "stride": 4},
         "model.diffusion": {"network": "unet", "condition": "classes", "width": 32, "depth": 1},
         "model.diffusion.schedule": "linear",
@@ -34,7 +34,8 @@ _RECIPES: dict[str, Layer] = {
         "model.diffusion.sampler": "ancestral",
         "model.diffusion.steps": 1000,
         "model.diffusion.guidance": 3.0,
-        "train.quantiser": {"batch": 64, "rate": 2e-3, "optimiser": "adam", "bf16": False},
+        "model.diffusion.latent_scale": 5.0,
+        "train.quantiser": {"batch": 32, "rate": 2e-3, "optimiser": "adam", "bf16": False},
         "train.autoencoder": {"batch": 128, "rate": 2e-3},
         "train.denoiser": {"batch": 512, "rate": 3e-3},
     },
@@ -48,6 +49,12 @@ _SMOKE: Layer = {
     "train.autoencoder": {"steps": 40, "batch": 64},
     "train.denoiser": {"steps": 60, "batch": 128},
     "train.samples_per_class": 8,
+    "reproduce": {
+        "samples_per_class": 4,
+        "baseline_samples_per_class": 4,
+        "trial_samples_per_class": 2,
+        "unconditional": 64,
+    },
 }
 
 _PRESETS: dict[tuple[str, str], list[Layer]] = {
@@ -64,10 +71,11 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("paper", "quick"): [
         {
             "dataset": _DATASET,
-            "train.quantiser.steps": 1_500,
-            "train.autoencoder.steps": 20_000,
-            "train.denoiser.steps": 20_000,
-        }
+            "model.diffusion": {"margin": 0.15, "guidance_below": 1.0},
+            "train.samples_per_class": 64,
+        },
+        {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 16_000},
+        {"reproduce": {"ablation_share": 0.3, "trial_share": 0.06, "baseline_samples_per_class": 256}},
     ],
     # The paper's optimisers, rates, batch sizes and epochs (section 4.1). It gives no layer sizes.
     ("paper", "full"): [
@@ -76,7 +84,7 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
             "model.autoencoder": {"latent_size": 32, "width": 256, "depth": 4, "stride": 1},
             "model.autoencoder.codebook_size": 4096,
             "model.autoencoder.meta_bins": 256,
-            "model.diffusion": {"width": 128, "depth": 2},
+            "model.diffusion": {"width": 128, "depth": 2, "margin": 0.0},
             "train.quantiser": {"optimiser": "adam", "rate": 1e-4, "batch": 1024, "epochs": 200},
             "train.autoencoder": {"optimiser": "adamw", "rate": 3e-5, "batch": 128, "epochs": 1500},
             "train.denoiser": {"optimiser": "adamw", "rate": 8e-4, "batch": 1024, "epochs": 2000},
@@ -127,3 +135,13 @@ def resolve_settings(
 
 def adjust(settings: Settings, layer: Layer) -> Settings:
     return Settings.parse(overlay(settings.model_dump(), layer), "settings")
+
+
+def shortened(settings: Settings, stages: Sequence[str], share: float) -> Settings:
+    """The same settings with a share of these stages' steps or epochs."""
+    counts = {
+        (stage, unit): getattr(getattr(settings.train, stage), unit) for stage in stages for unit in ("steps", "epochs")
+    }
+    return adjust(
+        settings, {f"train.{stage}.{unit}": max(1, round(n * share)) for (stage, unit), n in counts.items() if n}
+    )

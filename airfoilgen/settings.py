@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from airfoilgen.validation import Checked
 
@@ -32,6 +33,9 @@ class DatasetSettings(Checked):
     real_stride: Annotated[int, Field(ge=0)]
     # A folder of the user's own coordinate files.
     library: Path | None = None
+    # Augmentation also fills this many steps round the benchmark grid. Guidance pushes samples away from shapes of
+    # other classes, so with none beyond the grid it pushes those of the outer classes off it.
+    border: Annotated[int, Field(ge=0, le=3)] = 0
     # One more shard for each list of classes, with its augmentation aimed at them. The refresh adds these.
     focus: tuple[tuple[Annotated[int, Field(ge=0, lt=25)], ...], ...] = ()
     # Where the shards live: a folder or an s3:// address. By default, `data` in the workspace.
@@ -93,6 +97,8 @@ class DiffusionSettings(Checked):
     steps: Annotated[int, Field(ge=1, le=1000)]
     # Omega of Eq. 27: 0 is no guidance.
     guidance: Annotated[float, Field(ge=0, le=20)]
+    # The noise level under which guidance applies; with none, at every step.
+    guidance_below: Annotated[float, Field(gt=0)] | None = None
     null_share: Share = 0.1
     # In training, a shape is never nearer than this share of a range's width to its ends, so samples aim inside.
     margin: Annotated[float, Field(ge=0, le=0.25)] = 0.1
@@ -131,6 +137,17 @@ class TrainingSettings(Checked):
     samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 256
 
 
+class ReproductionSettings(Checked):
+    samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 1024
+    unconditional: Annotated[int, Field(ge=16, le=100_000)] = 8192
+    # The share of the autoencoder's steps that each ablation gets.
+    ablation_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    # The baseline is tuned by trials of this share of the denoiser's steps.
+    trial_share: Annotated[float, Field(gt=0, le=1)] = 0.1
+    trial_samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 16
+    baseline_samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 1024
+
+
 class Settings(Checked):
     recipe: Recipe
     preset: Preset
@@ -138,11 +155,22 @@ class Settings(Checked):
     label: LabelSettings = LabelSettings()
     model: Architecture
     train: TrainingSettings
+    reproduce: ReproductionSettings = ReproductionSettings()
     # Threads that build shards; by default one per core. With `dask`, "local" or a scheduler's address, Dask does.
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     dask: str | None = None
     # When `serve` runs the refresh, as a cron line in UTC.
-    schedule: str = "0 2 * * *"
+    schedule: str | None = "0 2 * * *"
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, line: str | None) -> str | None:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            return line and CronSim(line, datetime.now(UTC)).expr
+        except CronSimError as error:
+            raise ValueError(f"{line!r} is not a cron line such as '0 2 * * *': {error}") from None
 
     @property
     def model_name(self) -> str:

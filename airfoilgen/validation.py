@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from airfoilgen.errors import InputError
+from airfoilgen.files.decoding import decode
 
 MOST_TOML_BYTES = 1_000_000
 
@@ -38,6 +39,8 @@ class Checked(BaseModel):
             first = error.errors()[0]
             key = "".join(f" {part + 1}" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
             cause = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if first["type"] == "tuple_type":
+                cause = f"should be a list; write each entry under [[{key}]], or put them in square brackets"
             if first["type"] not in ("value_error", "missing") and not isinstance(first["input"], dict | list):
                 cause += f", not {first['input']!r}"
             raise InputError(": ".join(filter(None, (origin, key, cause)))) from None
@@ -49,6 +52,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_TOML_BYTES:
         raise InputError(f"{path}: larger than the limit of {MOST_TOML_BYTES:,} bytes")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return tomllib.loads(decode(path.read_bytes()))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}") from None

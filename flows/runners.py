@@ -6,9 +6,8 @@ from typing import Any
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from airfoilgen.errors import InputError
+from airfoilgen.flows.runtime import LOOPBACK
 from airfoilgen.settings import Settings
-
-_LOOPBACK = "127.0.0.1"
 
 
 def task_runner(settings: Settings) -> TaskRunner[Any]:
@@ -23,5 +22,5 @@ def task_runner(settings: Settings) -> TaskRunner[Any]:
     if settings.dask != "local":
         return DaskTaskRunner(address=settings.dask)
     # Left to itself, Dask opens its dashboard on every interface.
-    cluster = {"host": _LOOPBACK, "dashboard_address": f"{_LOOPBACK}:0", "worker_dashboard_address": f"{_LOOPBACK}:0"}
+    cluster = {"host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0", "worker_dashboard_address": f"{LOOPBACK}:0"}
     return DaskTaskRunner(cluster_kwargs={**cluster, "n_workers": workers, "threads_per_worker": 1, "memory_limit": 0})

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from airfoilgen.errors import InputError
 from airfoilgen.storage.workspace import Workspace
 
+LOOPBACK = "127.0.0.1"
+
 
 def configure_prefect(workspace: Workspace) -> None:
     """Defaults that must be set before Prefect is imported. Whatever the environment sets wins."""

@@ -73,7 +73,7 @@ def plan(settings: Settings) -> list[Shard]:
     for number, source in sources.items():
         sample = _shard("sample", number, source)
         extract = _shard("extract", number, None, sample)
-        breeding = dataset.seed, dataset.augmented_per_shard, focus_of(settings, number), labeller
+        breeding = dataset.seed, dataset.augmented_per_shard, dataset.border, focus_of(settings, number), labeller
         augment = _shard("augment", number, breeding, extract, *(real if number != LIBRARY_SHARD else []))
         shards += sample, extract, augment, _shard("label", number, (settings.label, labeller), extract, augment)
         if number == REAL_SHARD:

@@ -47,6 +47,7 @@ class Registry(Tracking):
                 data_path=str(shutil.copytree(folder, Path(scratch) / "bundle")),
                 code_paths=[str(_copy_code(Path(scratch)))],
                 signature=served.SIGNATURE,
+                input_example=served.EXAMPLE,
                 pip_requirements=requirements,
             )
             logged = self.client.create_logged_model(self.experiment_id(), name, run.id)

@@ -18,6 +18,9 @@ from airfoilgen.requirements import QUANTITIES, Requirements
 _COLUMNS = (*QUANTITIES, "re", "alpha")
 _PARAMETERS = {"n": 1, "seed": 0, "raw": False}
 
+# One of the paper's classes, so that every recipe can answer it.
+EXAMPLE = pd.DataFrame({"cl": ["0.5:0.75"], "cd": ["0.0054:0.0068"], "re": [2e6], "alpha": [0.0]})
+
 # A cell may be a whole number, a decimal or a range, and any one of MLflow's types would refuse the other two.
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec(AnyType(), name, required=False) for name in _COLUMNS]),

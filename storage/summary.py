@@ -4,20 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, STEPS
+from airfoilgen.aero.grid import class_table
 
 
 def stage_table(status: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(
         [{name: value for name, value in stage.items() if name != "reasons"} for stage in status["stages"]]
     )
-
-
-def class_table(values: list[Any]) -> pl.DataFrame:
-    """One value for each class, with lift down and drag across."""
-    lifts = [f"{CL_EDGES[step]:g}-{CL_EDGES[step + 1]:g}" for step in range(STEPS)]
-    drags = {f"{CD_EDGES[step]:g}-{CD_EDGES[step + 1]:g}": values[step::STEPS] for step in range(STEPS)}
-    return pl.DataFrame({"CL by CD": lifts, **drags})
 
 
 def markdown_summary(status: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -14,6 +15,7 @@ import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 
 from airfoilgen.errors import InputError
+from airfoilgen.files.folder import write_files
 from airfoilgen.storage.shards import without_credentials
 from airfoilgen.storage.workspace import Workspace
 
@@ -126,8 +128,9 @@ class Run:
     def log_json(self, name: str, content: Mapping[str, Any]) -> None:
         self.tracking.client.log_dict(self.id, dict(content), name)
 
-    def log_folder(self, folder: Path, name: str) -> None:
-        self.tracking.client.log_artifacts(self.id, str(folder), name)
+    def log_files(self, files: Mapping[str, str | bytes]) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            self.tracking.client.log_artifacts(self.id, str(write_files(Path(scratch), files, False)))
 
     def log_dataset(self, lineage: Mapping[str, Any], location: str) -> None:
         source = json.dumps({"uri": without_credentials(location)})

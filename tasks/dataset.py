@@ -31,10 +31,7 @@ def _extract(number: int, settings: Settings, sampled: pl.DataFrame) -> pl.DataF
 
 
 def _augment(number: int, settings: Settings, *extracted: pl.DataFrame) -> pl.DataFrame:
-    dataset = settings.dataset
-    return augment_rows(
-        pl.concat(extracted), number, dataset.augmented_per_shard, dataset.seed, focus_of(settings, number)
-    )
+    return augment_rows(pl.concat(extracted), number, settings.dataset, focus_of(settings, number))
 
 
 def _label(number: int, settings: Settings, extracted: pl.DataFrame, augmented: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """The tasks of training. They hand a model on as the folder of its bundle."""
 
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from prefect.cache_policies import NO_CACHE
 from airfoilgen import plots
 from airfoilgen.aero.grid import STEPS
 from airfoilgen.evaluation.verdict import evaluate, objections, real_sections, sections_of
-from airfoilgen.files.folder import write_files
 from airfoilgen.hardware import choose_device
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.storage.dataset import Dataset
@@ -49,10 +47,7 @@ def score(model: Path, dataset: Dataset, run: Run) -> dict[str, Any]:
             ordinates[:, 0], plots.performance_captions(values[:, 0]), "A raw sample of each class", STEPS
         ),
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        run.log_folder(
-            write_files(Path(scratch), {name: plots.image(f) for name, f in figures.items()}, False), "plots"
-        )
+    run.log_files({f"plots/{name}": plots.image(figure) for name, figure in figures.items()})
     return scores
 
 

@@ -1,6 +1,9 @@
 """The benchmark grid: 25 classes of lift and drag at one operating point (paper, section 4.5)."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor
 
@@ -36,10 +39,16 @@ def class_requirements(numbers: Tensor) -> Requirements:
     return Requirements(re, alpha, *bounds.to(numbers.device)[numbers].unbind(-1))
 
 
-def rarity(cl: Tensor, cd: Tensor, cells_per_step: int = 1) -> Tensor:
-    """One over the number of shapes that share each shape's cell. All shapes off the grid share one cell."""
-    position = grid_position(cl, cd)
-    side = STEPS * cells_per_step
-    step = (position * cells_per_step).floor().long()
-    cell = torch.where(classify(cl, cd) == OFF_GRID, 0, 1 + step[:, 0] * side + step[:, 1])
+def rarity(cl: Tensor, cd: Tensor, cells_per_step: int = 1, border: int = 0) -> Tensor:
+    """One over the number of shapes in each shape's cell. All that are over `border` steps off the grid share a cell."""
+    side = (STEPS + 2 * border) * cells_per_step
+    step = ((grid_position(cl, cd) + border) * cells_per_step).floor().long()
+    cell = torch.where(((step >= 0) & (step < side)).all(1), 1 + step[:, 0] * side + step[:, 1], 0)
     return 1 / cell.bincount()[cell]
+
+
+def class_table(values: list[Any]) -> pl.DataFrame:
+    """One value for each class, with lift down and drag across."""
+    lifts = [f"{CL_EDGES[step]:g}-{CL_EDGES[step + 1]:g}" for step in range(STEPS)]
+    drags = {f"{CD_EDGES[step]:g}-{CD_EDGES[step + 1]:g}": values[step::STEPS] for step in range(STEPS)}
+    return pl.DataFrame({"CL by CD": lifts, **drags})

@@ -100,6 +100,10 @@ def run_xfoil(cases: Sequence[Case], time_limit: float = TIME_LIMIT, workers: in
     return results
 
 
+def is_installed() -> bool:
+    return shutil.which("xfoil") is not None
+
+
 def _program() -> str:
     program = shutil.which("xfoil")
     if program is None:

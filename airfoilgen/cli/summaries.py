@@ -20,7 +20,8 @@ _SCORES = {
 def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
     import polars as pl
 
-    from airfoilgen.storage.summary import class_table, stage_table
+    from airfoilgen.aero.grid import class_table
+    from airfoilgen.storage.summary import stage_table
 
     built = f": built {len(status['built'])} shards" if "built" in status else ""
     print(f"\nDataset {status['digest']}{built}")

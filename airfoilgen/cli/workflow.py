@@ -7,13 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import airfoilgen
-from airfoilgen.cli.summaries import show_dataset, show_training
+from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
+from airfoilgen.cli.summaries import show_dataset, show_scores, show_training
+from airfoilgen.errors import InputError
 
 app = typer.Typer()
 
 
 def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
+    if start_from:
+        # A wrong name is refused now, not after the server has started.
+        airfoilgen.load(start_from, workspace=invocation.folder, device="cpu")
     with invocation.prefect():
         from airfoilgen.flows.training import training_flow
 
@@ -82,3 +87,59 @@ def refresh(invocation: Invocation) -> None:
     else:
         show_dataset(outcome["dataset"], classes=False)
         show_training(outcome)
+
+
+@app.command()
+@with_settings
+def serve(
+    invocation: Invocation,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Prefect's port.")] = 4200,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
+) -> None:
+    """Start Prefect and MLflow on 127.0.0.1, and serve the deployments and the scheduled refresh until stopped."""
+    import signal
+    from contextlib import suppress
+
+    from airfoilgen.flows.servers import servers
+    from airfoilgen.storage.shards import without_credentials
+
+    schedule = invocation.dataset.settings.schedule
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        servers(invocation.workspace, port, mlflow_port) as addresses,
+        invocation.prefect(),
+    ):
+        from airfoilgen.flows.deployments import serve_deployments
+
+        def announce(names: list[str]) -> None:
+            lines = [f"{name:<13}{without_credentials(address)}" for name, address in addresses.items()]
+            lines += [
+                f"Deployments  {', '.join(names)}",
+                f"Refresh      {f'{schedule} (UTC)' if schedule else 'not scheduled'}",
+            ]
+            print("\n".join([*lines, "Stop with Ctrl-C."]), flush=True)
+
+        serve_deployments(invocation.parameters, schedule, announce)
+    print("Stopped.")
+
+
+@app.command()
+@with_settings
+def reproduce(
+    invocation: Invocation,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: reproduction in the workspace.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Rerun the paper's experiments as MLflow runs, and write one report."""
+    if invocation.recipe not in (None, "paper"):
+        raise InputError("reproduce runs the paper recipe only")
+    invocation.recipe, out = "paper", out or invocation.workspace.root / "reproduction"
+    with invocation.prefect():
+        from airfoilgen.flows.reproduce import reproduce_flow
+
+        parameters = {name: value for name, value in invocation.parameters.items() if name != "recipe"}
+        results = reproduce_flow(out.resolve(), **parameters, force=force)
+    show_scores(results["paper"]["conditional"] | results["paper"]["reconstruction"]["test"])
+    print(f"\nWrote report.html and results.json to {_near(out)}")

@@ -4,7 +4,7 @@ A child is a blend of two parents, smoothly perturbed. Children become parents i
 generation descends from the shapes whose lift and drag are rarest, so the population spreads into thin classes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from airfoilgen.dataset.rows import BATCH, SPLITS, accepted, as_column, as_tenso
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT, control_places
 from airfoilgen.geometry.measures import is_wavy, max_thickness
+from airfoilgen.settings import DatasetSettings
 
 _GENERATIONS = 16
 _AIMED_SHARE = 0.5
@@ -74,23 +75,25 @@ def _breed(first: Tensor, second: Tensor, aimed: np.ndarray, random: np.random.G
     return torch.from_numpy(np.stack([height, radius + (wanted - gap) * t**2], 1)).float()
 
 
-def _aim(shapes: _Shapes, focus: Sequence[int]) -> Tensor:
+def _aim(shapes: _Shapes, focus: Sequence[int], border: int) -> Tensor:
     """How fit each shape is to found a thin class: rare, trusted by NeuralFoil, and near `focus` if there is one."""
-    weight = rarity(shapes.cl, shapes.cd, cells_per_step=2) * rarity(shapes.cl, shapes.cd).sqrt()
+    weight = rarity(shapes.cl, shapes.cd, 2, border) * rarity(shapes.cl, shapes.cd, 1, border).sqrt()
     if focus:
         centres = torch.tensor([divmod(number, STEPS) for number in focus]) + 0.5
         weight = weight * (-2 * torch.cdist(grid_position(shapes.cl, shapes.cd), centres).amin(1).square()).exp()
     return weight * (shapes.confidence > _LEAST_PARENT_CONFIDENCE) + 1e-12
 
 
-def _grow(base: pl.DataFrame, ids: np.ndarray, focus: Sequence[int], random: np.random.Generator) -> pl.DataFrame:
+def _grow(
+    base: pl.DataFrame, ids: np.ndarray, aim_of: Callable[[_Shapes], Tensor], random: np.random.Generator
+) -> pl.DataFrame:
     """Children of one split's base sections, under the given ids."""
     pool, pool_ids = _assess(as_tensor(base["csrep"], 2, CONTROL_COUNT)), base["id"].to_numpy()
     # Named sections are few but varied, so together they found as many children as all NACA sections do.
     founder = base.select(1 / pl.len().over(pl.col("family").str.starts_with("naca"))).to_series().to_numpy()
     generations = []
     for child_ids in filter(len, np.array_split(ids, _GENERATIONS)):
-        count, aim = len(child_ids), _aim(pool, focus).double().numpy()
+        count, aim = len(child_ids), aim_of(pool).double().numpy()
         aimed = random.random(count) < _AIMED_SHARE
         founders = random.choice(len(founder), (2, count), p=founder / founder.sum())
         first, second = np.where(aimed, random.choice(len(aim), (2, count), p=aim / aim.sum()), founders)
@@ -108,14 +111,18 @@ def _grow(base: pl.DataFrame, ids: np.ndarray, focus: Sequence[int], random: np.
 
 
 @torch.no_grad()
-def augment_rows(extracted: pl.DataFrame, shard: int, count: int, seed: int, focus: Sequence[int] = ()) -> pl.DataFrame:
-    """`count` children, shared among the splits as their base sections are."""
-    base = accepted(extracted)
-    random = np.random.default_rng([seed, shard, 3])
+def augment_rows(
+    extracted: pl.DataFrame, shard: int, settings: DatasetSettings, focus: Sequence[int] = ()
+) -> pl.DataFrame:
+    """A shard's children, shared among the splits as their base sections are."""
+    base, count = accepted(extracted), settings.augmented_per_shard
+    random = np.random.default_rng([settings.seed, shard, 3])
     sizes = np.cumsum([(base["split"] == split).sum() for split in SPLITS])
     ids = np.split(row_ids(shard, count, augmented=True), sizes * count // max(len(base), 1))
     children = [
-        _grow(base.filter(split=split), split_ids, focus, random).with_columns(split=pl.lit(split))
+        _grow(
+            base.filter(split=split), split_ids, lambda pool: _aim(pool, focus, settings.border), random
+        ).with_columns(split=pl.lit(split))
         for split, split_ids in zip(SPLITS, ids, strict=False)
         if len(split_ids)
     ]

@@ -12,7 +12,6 @@ from airfoilgen.geometry.envelope import Contacts, ordinate_jacobian
 from airfoilgen.geometry.measures import is_wavy, ripple
 from airfoilgen.requirements import Requirements, measure
 
-_MOST_STEPS = 16
 # In tolerances: how far inside a range a step aims, and how near a single number a design must come to be left alone.
 _INSET = 1.0
 _NEAR = 0.25
@@ -44,19 +43,20 @@ def _linearise(csrep: Tensor, wanted: Requirements, moves: Tensor) -> tuple[Tens
 
 
 @torch.no_grad()
-def correct(controls: Tensor, wanted: Requirements, variation: Tensor) -> Tensor:
-    """The CS-Rep nearest to its request that each sample (B, 2, K) reaches."""
+def correct(controls: Tensor, wanted: Requirements, variation: Tensor, most_steps: int = 16) -> tuple[Tensor, Tensor]:
+    """The CS-Rep nearest to its request that each sample (B, 2, K) reaches, and the steps (B,) it took."""
     controls, moves = controls.clone(), variation.clone()
     tail = controls[:, 1, -1]
     tail[2 * tail < _SHARP] = 0
     moves[:, -1] = 0
 
     best, residuals, finished, jacobian = _linearise(controls, wanted, moves)
-    reach = torch.full_like(residuals[:, 0], _FIRST_REACH)
-    for _ in range(_MOST_STEPS):
+    reach, steps = torch.full_like(residuals[:, 0], _FIRST_REACH), torch.zeros_like(finished, dtype=torch.long)
+    for _ in range(most_steps):
         rows = (~finished & (reach > 1e-3)).nonzero()[:, 0]
         if not len(rows):
             break
+        steps[rows] += 1
         slope, miss = jacobian[rows], residuals[rows]
         # Damping of the miss over the reach keeps a step near that length, and vanishes as the miss does.
         damping = 1e-3 + 0.25 * miss.square().sum(1) / reach[rows].square()
@@ -67,4 +67,4 @@ def correct(controls: Tensor, wanted: Requirements, variation: Tensor) -> Tensor
         for kept, new in zip((best, residuals, finished, jacobian), trial, strict=True):
             kept[rows[better]] = new[better]
         reach[rows] = torch.where(better, (1.5 * reach[rows]).clamp_max(3), step[:, 0].norm(dim=1) / 2)
-    return best
+    return best, steps

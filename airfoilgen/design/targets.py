@@ -56,7 +56,7 @@ def _draw(
         request.split(512), sample_latents(generator, wanted[request], random).split(512), strict=True
     ):
         asked, controls = wanted[rows], generator.decode(latent)
-        csrep, ordinates, _ = sweep(controls if raw else correct(controls, asked, generator.variation))
+        csrep, ordinates, _ = sweep(controls if raw else correct(controls, asked, generator.variation)[0])
         values, confidence = measure(ordinates, asked.point)
         met = asked.met(values).all(1) & ~is_wavy(ordinates)
         if not raw:

@@ -10,7 +10,7 @@ from airfoilgen.aero.surrogate import OperatingPoint
 from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
 from airfoilgen.geometry.measures import is_sound, is_wavy
-from airfoilgen.models.batched import in_batches, sample_profiles
+from airfoilgen.models.batched import in_batches, sample_latents, sample_profiles
 from airfoilgen.models.generator import Generator
 from airfoilgen.requirements import QUANTITIES, Requirements, measure
 from airfoilgen.training.data import Shapes
@@ -26,9 +26,9 @@ _TARGET_ALPHA = (-2.0, 8.0)
 class GridSamples(NamedTuple):
     """Raw samples for every class. Each field starts with the axes (class, sample)."""
 
+    latent: Tensor
     ordinates: Tensor
     values: Tensor
-    sound: Tensor
     valid: Tensor
     # In the class that was asked for, and valid.
     hit: Tensor
@@ -47,11 +47,12 @@ class GridSamples(NamedTuple):
 
 def sample_grid(generator: Generator, per_class: int, seed: int = 0, guidance: float | None = None) -> GridSamples:
     asked = torch.arange(CLASS_COUNT, device=generator.device).repeat_interleave(per_class)
-    ordinates = sample_profiles(generator, class_requirements(asked), seed, guidance)
+    latent = sample_latents(generator, class_requirements(asked), torch.Generator().manual_seed(seed), guidance)
+    ordinates = in_batches(generator.profiles, latent)
     values, sound = in_batches(lambda part: measure(part, GRID_POINT)[0], ordinates), in_batches(is_sound, ordinates)
     valid = sound & ~in_batches(is_wavy, ordinates)
     hit = valid & (classify(values[:, 0], values[:, 1]) == asked)
-    return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (ordinates, values, sound, valid, hit)))
+    return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (latent, ordinates, values, valid, hit)))
 
 
 def exact_targets(ordinates: Tensor, count: int, seed: int = 0) -> Requirements:

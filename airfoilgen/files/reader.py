@@ -10,13 +10,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
 from airfoilgen.errors import InputError
 from airfoilgen.files.checks import check_loop
 from airfoilgen.files.columns import is_symmetric, name_of, points_of
+from airfoilgen.files.decoding import decode
 from airfoilgen.files.library import database_path, database_paths, section_files
 from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.safe_text import printable
@@ -99,7 +99,7 @@ def _parse(path: Path, source: str) -> Section:
         content = file.read(SIZE_LIMIT + 1)
     if len(content) > SIZE_LIMIT:
         raise Refusal(f"the file is over the limit of {SIZE_LIMIT:,} bytes for a coordinate file")
-    table = find_table(_decode(content))
+    table = find_table(decode(content))
     notes = list(table.notes)
     listed, lines = points_of(table)
     try:
@@ -108,16 +108,3 @@ def _parse(path: Path, source: str) -> Section:
         raise (second_outline(listed, lines) or refusal) from None
     points = np.ascontiguousarray(loop).view(np.float64).reshape(-1, 2)
     return Section(name_of(table) or printable(path.stem), source, points, tuple(notes))
-
-
-def _decode(content: bytes) -> str:
-    # The encodings that editors and spreadsheets write. Digits do not look like prose, so the test for that is off.
-    text = charset_normalizer.from_bytes(
-        content,
-        steps=1,
-        chunk_size=16,
-        threshold=100,
-        cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"],
-        preemptive_behaviour=False,
-    ).best()
-    return str(text or "")

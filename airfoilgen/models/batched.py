@@ -27,7 +27,5 @@ def sample_latents(
         return in_batches(lambda part: generator.sample(part, random, guidance=guidance), wanted.to(generator.device))
 
 
-def sample_profiles(generator: Generator, wanted: Requirements, seed: int, guidance: float | None = None) -> Tensor:
-    return in_batches(
-        generator.profiles, sample_latents(generator, wanted, torch.Generator().manual_seed(seed), guidance)
-    )
+def sample_profiles(generator: Generator, wanted: Requirements, seed: int) -> Tensor:
+    return in_batches(generator.profiles, sample_latents(generator, wanted, torch.Generator().manual_seed(seed)))

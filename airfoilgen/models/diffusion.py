@@ -67,11 +67,18 @@ class Denoiser(nn.Module):
         return ((estimate - clean) / self._gains(sigma[:, None], spread.mean())[2]).square().mean()
 
 
-def guide(conditional: Estimate, unconditional: Estimate, omega: float) -> Estimate:
-    """Eq. 27. The estimate is linear in the predicted noise, so either may be combined."""
-    if not omega:
-        return conditional
-    return lambda x, sigma: (1 + omega) * conditional(x, sigma) - omega * unconditional(x, sigma)
+def guide(conditional: Estimate, unconditional: Estimate, omega: float, below: float | None = None) -> Estimate:
+    """Eq. 27. The estimate is linear in the predicted noise, so either may be combined.
+
+    With `below`, only noise levels under that are guided (Kynkaanniemi et al., 2024).
+    """
+
+    def guided(x: Tensor, sigma: Tensor) -> Tensor:
+        if not omega or (below is not None and sigma >= below):
+            return conditional(x, sigma)
+        return (1 + omega) * conditional(x, sigma) - omega * unconditional(x, sigma)
+
+    return guided
 
 
 def sample_ancestral(estimate: Estimate, x: Tensor, levels: Tensor, noise: Callable[[], Tensor]) -> Tensor:

@@ -72,6 +72,7 @@ class Generator(nn.Module):
             partial(self.denoiser, condition=self.embedding(wanted), spread=spread),
             partial(self.denoiser, condition=self.embedding(wanted.dropped()) if omega else None, spread=spread),
             omega,
+            settings.guidance_below,
         )
         levels = sampling_levels(settings.schedule, steps or settings.steps).to(self.device)
         x = (self.noise(len(wanted), random) if noise is None else noise) * spread.hypot(levels[0])

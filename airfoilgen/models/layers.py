@@ -63,8 +63,9 @@ class Convolution(nn.Linear):
         super().__init__(3 * inputs, outputs)
 
     def forward(self, signal: Tensor) -> Tensor:
-        padded = nn.functional.pad(signal, (0, 0, 1, 1))
-        return super().forward(padded.flatten(1).unfold(1, self.in_features, signal.shape[-1]).contiguous())
+        edge = torch.zeros_like(signal[:, :1])
+        before, after = torch.cat([edge, signal[:, :-1]], 1), torch.cat([signal[:, 1:], edge], 1)
+        return super().forward(torch.cat([before, signal, after], 2))
 
 
 class ConvolutionBlock(nn.Module):

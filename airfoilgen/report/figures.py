@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 import torch
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
 
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import SPEED_STATIONS, OperatingPoint, analyse
-from airfoilgen.geometry.envelope import circles
 from airfoilgen.geometry.measures import curvature
 from airfoilgen.geometry.stations import STATIONS, selig_points
-from airfoilgen.plots import ACCENT, INK, draw_polars, draw_profile, legend
+from airfoilgen.plots import ACCENT, INK, draw_polars, draw_sweep, legend
 
 _ANGLES = torch.arange(-6, 18.1, 0.25)
 _FLOW = ("re", "n_crit", "xtr_upper", "xtr_lower")
@@ -24,16 +22,7 @@ def shape(ordinates: np.ndarray, csrep: np.ndarray, others: Mapping[str, np.ndar
     """A design with its spine and swept circles, over the sections it is compared with, and its curvature."""
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
-    draw_profile(above, ordinates)
-    above.set(adjustable="datalim", xlim=(-0.02, 1.02))
-    for x, y, radius in circles(torch.from_numpy(csrep)[None], np.linspace(0, 1, 26)[:-1] ** 0.7)[0].tolist():
-        above.add_patch(Circle((x, y), radius, fill=False, edgecolor=INK, linewidth=0.35))
-    above.plot(
-        *circles(torch.from_numpy(csrep)[None], np.linspace(0, 1, 80))[0, :, :2].T,
-        color=INK,
-        linewidth=0.8,
-        label="spine",
-    )
+    draw_sweep(above, ordinates, csrep)
     for (name, other), colour in zip(others.items(), _OTHERS, strict=False):
         above.plot(*selig_points(other).T, "--", color=colour, linewidth=1, label=name)
     legend(above)

@@ -81,7 +81,8 @@ class Requests:
             return rows, _ranges_round(self.kulfan[rows], self.thickness[rows], self.settings.margin).dropped(
                 null[:, None]
             )
-        # Shapes with no class are passed over rather than made null, so that the null class stays a fair sample.
-        spares = self.shapes.draw(8 * count)
-        rows = rows.where(null, spares[(self._classes[spares] == OFF_GRID).argsort(stable=True)[:count]])
+        # Every class is drawn equally often, while the null class stays a fair sample of the data.
+        spares = self.shapes.draw(16 * count)
+        number = self._classes[spares] - OFF_GRID
+        rows = rows.where(null, spares[((number > 0) / number.bincount()[number] + 1e-12).multinomial(count, True)])
         return rows, class_requirements(self._classes[rows].masked_fill(null, OFF_GRID))

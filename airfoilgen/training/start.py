@@ -8,7 +8,7 @@ import torch
 from airfoilgen.errors import InputError
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.generator import Generator
-from airfoilgen.presets import adjust
+from airfoilgen.presets import adjust, shortened
 from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE
 from airfoilgen.settings import Settings, digest
 
@@ -17,6 +17,7 @@ _INCIDENTAL: dict[str, Any] = {
     "workers": True,
     "dask": True,
     "schedule": True,
+    "reproduce": True,
     "dataset": {"store"},
     "train": {"checkpoint_seconds", "device"},
 }
@@ -26,12 +27,8 @@ def fine_tuning_settings(settings: Settings, parent: Bundle) -> Settings:
     """The parent's architecture, and a share of the preset's steps."""
     if (recipe := parent.card["settings"]["recipe"]) != settings.recipe:
         raise InputError(f"the model to fine-tune has the recipe {recipe}, not {settings.recipe}")
-    layer: dict[str, Any] = {"model": parent.generator.architecture.model_dump()}
-    for stage in ("denoiser", "tuning"):
-        for unit in ("steps", "epochs"):
-            if count := getattr(getattr(settings.train, stage), unit):
-                layer[f"train.{stage}.{unit}"] = max(1, round(count * settings.train.fine_tune_share))
-    return adjust(settings, layer)
+    inherited = adjust(settings, {"model": parent.generator.architecture.model_dump()})
+    return shortened(inherited, ["denoiser", "tuning"], settings.train.fine_tune_share)
 
 
 def starting_bundle(settings: Settings, lineage: dict[str, Any], parent: Bundle | None, origin: str) -> Bundle:

@@ -1,0 +1,60 @@
+"""Table 7: how well optimisation to an exact lift and drag goes from each kind of starting shape."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from airfoilgen.aero.grid import CLASS_COUNT, GRID_POINT, class_requirements, grid_position
+from airfoilgen.aero.surrogate import analyse
+from airfoilgen.design.correction import correct
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.measures import is_wavy
+from airfoilgen.models.batched import in_batches
+from airfoilgen.models.generator import Generator
+from airfoilgen.requirements import Requirements, measure
+from airfoilgen.training.data import Shapes
+
+PAPER_CD_TOLERANCE = 2e-3
+_MOST_STEPS = 50
+
+
+def _optimise(starts: Tensor, wanted: Requirements, variation: Tensor) -> dict[str, float]:
+    def outcome(csrep: Tensor, asked: Requirements) -> Tensor:
+        corrected, steps = correct(csrep, asked, variation, _MOST_STEPS)
+        ordinates = sweep(corrected).ordinates
+        return torch.stack([asked.met(measure(ordinates, asked.point)[0]).all(1) & ~is_wavy(ordinates), steps], 1)
+
+    began = time.perf_counter()
+    success, steps = in_batches(outcome, starts, wanted).float().mean(0).tolist()
+    return {"success": success, "iterations": steps, "milliseconds": 1e3 * (time.perf_counter() - began) / len(starts)}
+
+
+@torch.no_grad()
+def compare_starts(generator: Generator, generated: Tensor, training: Shapes, each: int = 10) -> list[dict[str, Any]]:
+    """`each` random targets in every class, with `each` starts apiece. `generated` holds latents (class, sample, D)."""
+    each, random = min(each, int(generated.shape[1] ** 0.5)), torch.Generator().manual_seed(0)
+    classes = class_requirements(torch.arange(CLASS_COUNT).repeat_interleave(each))
+    low, high = classes.low.clone(), classes.high.clone()
+    low[:, :2] = high[:, :2] = targets = low[:, :2].lerp(high[:, :2], torch.rand(len(low), 2, generator=random))
+    ours = replace(classes, low=low, high=high).repeat(each).to(generator.device)
+    slack = ours.low.new_tensor([0, PAPER_CD_TOLERANCE, 0, 0])
+    papers = replace(ours, low=ours.low - slack, high=ours.high + slack)
+
+    labels = in_batches(lambda kulfan: grid_position(*analyse(kulfan, GRID_POINT)[:2]), training.kulfan).cpu()
+    nearest = KDTree(labels).query(grid_position(*targets.T), each)[1]
+    least, most = training.csrep.quantile(training.csrep.new_tensor([0.01, 0.99]), 0)
+    starts = {
+        "generated": in_batches(generator.decode, generated[:, : each**2].flatten(0, 1)),
+        "random control values": least.lerp(most, torch.rand(len(ours), *least.shape, generator=random).to(least)),
+        "random shape of the dataset": training.csrep[torch.randint(len(training), (len(ours),), generator=random)],
+        "nearest in the dataset": training.csrep[torch.from_numpy(nearest).flatten()],
+    }
+    return [
+        {"start": name, "cd_tolerance": tolerance, "runs": len(wanted), **_optimise(csrep, wanted, generator.variation)}
+        for tolerance, wanted in ((f"{PAPER_CD_TOLERANCE:g}", papers), ("1%", ours))
+        for name, csrep in starts.items()
+    ]

@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+
+from airfoilgen.geometry.naca import from_designation
+from airfoilgen.geometry.outline import place
+from airfoilgen.storage.dataset import Dataset
+from airfoilgen.storage.plan import STAGES
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests" / "files" / "samples"
+SMOKE = ("--preset", "smoke")
+
+
+def naca(*designations):
+    return torch.from_numpy(place([from_designation(digits) for digits in designations]).ordinates).float()
+
+
+def read_dat(path):
+    return np.loadtxt(path, skiprows=1, encoding="utf-8")
+
+
+def python(code, cwd, **environment):
+    """The output of code run in a new process."""
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def smoke_dataset(workspace, *overrides):
+    return Dataset.open(workspace, preset="smoke", overrides=overrides)
+
+
+def all_rows(dataset):
+    return pl.concat([dataset.read(stage, rejected=True) for stage in STAGES], how="diagonal")
+
+
+def shard_times(workspace):
+    return {path: path.stat().st_mtime_ns for path in workspace.glob("data/*/*.parquet")}

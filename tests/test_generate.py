@@ -1,0 +1,124 @@
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+import airfoilgen
+from airfoilgen.evaluation.scores import sample_grid
+from airfoilgen.files.reader import read_section
+from airfoilgen.models.batched import sample_profiles
+from airfoilgen.models.bundle import PACKAGED
+from airfoilgen.requirements import Requirements
+
+import referee
+from support import read_dat
+
+
+@pytest.mark.parametrize(
+    ("section", "alpha", "re"), [("e387", 3, 2e5), ("naca23015", 7, 6e6), ("s809", -1, 2e6), ("mh60", 5, 4e5)]
+)
+def test_exact_targets_are_met_by_distinct_designs(model, section, alpha, re):
+    row = airfoilgen.analyze(section, alpha=alpha, re=re).row(0, named=True)
+    wanted = {"cl": row["cl"], "cd": row["cd"], "cm": row["cm"], "thickness": row["max_thickness"]}
+    designs = model.generate(**wanted, re=re, alpha=alpha, n=8)
+    assert len(designs) == 8 and designs.shortfall is None
+    assert all(referee.on_target(points, wanted, alpha, re) for points in designs.coordinates)
+    assert referee.closest_pair(designs.coordinates) >= 1e-3
+
+
+def test_the_table_has_the_figures_of_the_files(cli, tmp_path):
+    status, out, _ = cli(
+        "generate",
+        "--cl",
+        "0.5:0.75",
+        "--cd",
+        ":0.007",
+        "--cm",
+        "-0.08:",
+        "--thickness",
+        "0.12",
+        "--alpha",
+        2,
+        "-n",
+        12,
+        "--out",
+        tmp_path,
+    )
+    table = pl.read_csv(tmp_path / "designs.csv")
+    assert status == 0 and "Next:" in out
+    assert table["file"].to_list() == sorted(path.name for path in tmp_path.glob("*.dat")) and len(table) == 12
+    assert table.filter(pl.col("confidence") >= 0.9)["cd"].is_sorted()
+    for row in table.to_dicts():
+        points = read_dat(tmp_path / row["file"])
+        assert referee.on_target(
+            points, {"cl": (0.5, 0.75), "cd": (None, 0.007), "cm": (-0.08, None), "thickness": 0.12}, 2
+        )
+        assert referee.figures(points, 2) == pytest.approx(
+            {name: row[name] for name in ("cl", "cd", "cm", "thickness")}, rel=2e-4, abs=1e-5
+        )
+
+
+def test_raw_samples_are_the_networks_own(model):
+    designs = model.generate(cl=0.6, cd=0.003, n=20, seed=5, raw=True)
+    sampled = sample_profiles(model.generator, Requirements.parse(0.6, 0.003).repeat(20), 5)
+    np.testing.assert_array_equal(designs.ordinates, sampled)
+    assert designs.table["raw"].all() and not designs.table["met"].any()
+
+
+def test_a_seed_fixes_the_designs(model):
+    first, again, other = (model.generate(cl=0.4, n=4, seed=seed).ordinates for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.allclose(first, other, atol=1e-3)
+
+
+def test_an_impossible_request_exits_3_with_the_closest(cli, tmp_path):
+    status, _, error = cli("generate", "--cd", ":0.001", "--thickness", 0.2, "--out", tmp_path)
+    assert status == 3 and "0 of 16" in error and "misses at most 0.001 by" in error
+    assert not list(tmp_path.glob("*.dat"))
+    assert [referee.defects(read_dat(path)) in ([], ["wavy"]) for path in tmp_path.glob("missed/*.dat")] == [True] * 4
+
+
+def test_the_api_warns_of_a_shortfall(model):
+    with pytest.warns(airfoilgen.NotMetWarning, match="cl is"):
+        assert len(model.generate(cl=3.9, n=2)) == 0
+
+
+def test_nothing_is_overwritten_unasked(cli, tmp_path):
+    (tmp_path / "mine.dat").write_text("mine")
+    assert cli("generate", "-n", 5, "--out", tmp_path, "--format", "dxf")[0] == 0
+    before = (tmp_path / "design-01.dat").read_text()
+    status, _, error = cli("generate", "-n", 2, "--seed", 1, "--out", tmp_path)
+    assert status == 2 and "--force" in error and (tmp_path / "design-01.dat").read_text() == before
+    assert cli("generate", "-n", 2, "--seed", 1, "--out", tmp_path, "--force")[0] == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "design-01.dat",
+        "design-02.dat",
+        "designs.csv",
+        "mine.dat",
+    ]
+
+
+def test_every_format_holds_the_same_shape(model, tmp_path):
+    import ezdxf
+
+    designs = model.generate(cl=0.5, n=1)
+    designs.save(tmp_path, ["lednicer", "csv", "dxf"], chord=240)
+    for path, chord in (("design-01.dat", 1), ("lednicer/design-01.dat", 1), ("design-01.csv", 240)):
+        np.testing.assert_allclose(read_section(tmp_path / path).points, chord * designs.coordinates[0], atol=1e-6)
+    (outline,) = ezdxf.readfile(tmp_path / "design-01.dxf").modelspace()
+    np.testing.assert_allclose(outline.get_points("xy")[:200], 240 * designs.coordinates[0, :200], atol=1e-5)
+
+
+def test_xfoil_stands_beside_neuralfoil(model):
+    table = model.generate(cl=0.6, thickness=0.12, re=1e6, alpha=2, n=4, xfoil=True).table.filter("xfoil_converged")
+    assert len(table) >= 3
+    assert (table["xfoil_cl"] - 0.6).abs().median() < 0.02 and (
+        table["xfoil_cd"] / table["cd"] - 1
+    ).abs().median() < 0.08
+
+
+def test_the_packaged_model_is_small_and_scores_as_its_card_says(model):
+    assert sum(path.stat().st_size for path in PACKAGED.iterdir()) < 8e6
+    with torch.no_grad():
+        scores = sample_grid(model.generator, 128, seed=11).scores()
+    assert scores["class_accuracy_mean"] == pytest.approx(model.card["scores"]["class_accuracy_mean"], abs=0.006)
+    assert scores["class_accuracy_mean"] > 0.985 and scores["valid"] > 0.997

@@ -1,0 +1,202 @@
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+import airfoilgen
+from airfoilgen.evaluation.verdict import objections
+from airfoilgen.flows.refresh import weakest_classes
+from airfoilgen.geometry.naca import naca4
+from airfoilgen.storage.registry import Registry
+from airfoilgen.storage.workspace import Workspace
+
+import referee
+from services import wait_for
+from support import SAMPLES, SMOKE, python, read_dat, shard_times, smoke_dataset
+
+BARELY_TRAINED = (
+    "--set",
+    "train.denoiser.steps=1",
+    "--set",
+    "train.tuning.steps=0",
+    "--set",
+    "train.autoencoder.steps=1",
+)
+
+
+def listed(cli, workspace):
+    return {
+        row["version"]: row["aliases"]
+        for row in json.loads(cli("models", "list", "--json", "--workspace", workspace)[1])
+    }
+
+
+def test_run_ends_in_airfoils_and_a_picture(finished_run):
+    out = finished_run / "airfoils" / "airfoilgen-1"
+    wanted = {"cl": (0.5, 0.75), "cd": (0.0054, 0.0068)}
+    assert [referee.on_target(read_dat(path), wanted) for path in out.glob("*.dat")] == [True] * 12
+    assert (out / "designs.png").read_bytes().startswith(b"\x89PNG")
+    assert not list((finished_run / "checkpoints").iterdir())
+
+
+def test_mlflow_has_settings_curves_scores_plots_and_lineage(finished_run):
+    registry = Registry(Workspace.at(finished_run))
+    run = registry.client.get_run(registry.resolve("models:/airfoilgen@champion").run_id)
+    assert run.info.status == "FINISHED" and run.data.params["train.denoiser.steps"] == "60"
+    curve = registry.client.get_metric_history(run.info.run_id, "autoencoder/loss")
+    assert sorted(point.step for point in curve) == list(range(1, 41))
+    assert run.data.metrics["valid"] > 0.9 and run.data.metrics["hausdorff"] < 5e-3
+    assert [entry.dataset.digest for entry in run.inputs.dataset_inputs] == [smoke_dataset(finished_run).digest]
+    assert {entry.path for entry in registry.client.list_artifacts(run.info.run_id, "plots")} == {
+        "plots/classes.png",
+        "plots/samples.png",
+    }
+
+
+def test_the_flow_leaves_task_runs_and_an_artifact(finished_run):
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        texts = [artifact.data for artifact in client.read_artifacts()]
+        assert any(smoke_dataset(finished_run).digest in text and "Shapes in each class" in text for text in texts)
+        assert wait_for(
+            lambda: (
+                {"sample 0", "extract 1", "augment 10000", "label 0", "train denoiser"}
+                <= {run.name for run in client.read_task_runs()}
+            ),
+            30,
+        )
+
+
+def test_pyfunc_loads_in_a_new_process_from_its_own_code(finished_run, tmp_path):
+    code = """
+import mlflow, pandas, sys
+model = mlflow.pyfunc.load_model("models:/airfoilgen@champion")
+frame = pandas.DataFrame({"cl": [0.5, "0.2:0.4", 3.9], "thickness": [0.12, None, None], "re": [1000000, 2000000, 2000000], "alpha": [1, 0, 0]})
+print(model.predict(frame, params={"n": 2}).to_json(orient="records"))
+print(sys.modules["airfoilgen"].__file__, "prefect" in sys.modules)
+"""
+    rows, origin = python(code, tmp_path, MLFLOW_TRACKING_URI=f"sqlite:///{finished_run}/mlflow.db").splitlines()[-2:]
+    rows = json.loads(rows)
+    assert (
+        [row["request"] for row in rows] == [0, 0, 1, 1, 2]
+        and rows[4]["x"] is None
+        and "0 of 2" in rows[4]["shortfall"]
+    )
+    assert referee.on_target(np.c_[rows[0]["x"], rows[0]["y"]], {"cl": 0.5, "thickness": 0.12}, 1, 1e6)
+    assert referee.on_target(np.c_[rows[3]["x"], rows[3]["y"]], {"cl": (0.2, 0.4)})
+    assert origin.endswith("/code/airfoilgen/__init__.py False")
+
+
+def test_a_moved_workspace_loads_its_champion(workspace, tmp_path):
+    before = airfoilgen.load("models:/airfoilgen/1", workspace=workspace).generate(n=2, raw=True)
+    moved = workspace.rename(tmp_path / "moved")
+    after = airfoilgen.load("models:/airfoilgen@champion", workspace=moved).generate(n=2, raw=True)
+    assert before.table.equals(after.table)
+    with pytest.raises(airfoilgen.InputError, match="models list"):
+        airfoilgen.load("models:/airfoilgen/7", workspace=moved)
+
+
+def test_evaluate_repeats_the_cards_scores(cli, finished_run):
+    status, out, _ = cli(
+        "evaluate", *SMOKE, "--workspace", finished_run, "--model", "models:/airfoilgen@champion", "--json"
+    )
+    assert (
+        status == 0
+        and json.loads(out) == airfoilgen.load("models:/airfoilgen/1", workspace=finished_run).card["scores"]
+    )
+
+
+def test_promotion_rollback_export_and_prune(cli, workspace, tmp_path):
+    place, times = ("--workspace", workspace), shard_times(workspace)
+    status, out, _ = cli("train", *SMOKE, *place, *BARELY_TRAINED)
+    assert status == 0 and "stays the challenger" in out and shard_times(workspace) == times
+    assert listed(cli, workspace) == {1: "champion", 2: "challenger"}
+    registry = Registry(Workspace.at(workspace))
+    metrics = registry.client.get_run(registry.resolve("models:/airfoilgen@challenger").run_id).data.metrics
+    assert metrics["comparison.challenger.class_accuracy_mean"] < metrics["comparison.champion.class_accuracy_mean"]
+
+    assert cli("models", "promote", 2, *place)[0] == 0 and listed(cli, workspace) == {1: "", 2: "champion"}
+    assert cli("models", "promote", 9, *place)[0] == 2
+    assert (
+        "is the champion"
+        in cli(
+            "train",
+            *SMOKE,
+            *place,
+            "--from",
+            "packaged",
+            "--set",
+            "train.denoiser.steps=1",
+            "--set",
+            "train.tuning.steps=0",
+        )[1]
+    )
+    assert "stays the challenger" in cli("train", *SMOKE, *place)[1]
+    assert listed(cli, workspace) == {1: "", 2: "", 3: "champion", 4: "challenger"}
+
+    assert cli("models", "export", 1, *place, "--out", tmp_path / "model")[0] == 0
+    assert airfoilgen.load(tmp_path / "model").card["settings"]["train"]["denoiser"]["steps"] == 60
+    assert cli("models", "export", *place, "--out", tmp_path / "model")[0] == 2
+
+    (notes := workspace / "data/label/notes.txt").write_text("mine")
+    for alpha in (2, 4):
+        assert cli("dataset", "build", *SMOKE, *place, "--set", f"label.alpha={alpha}")[0] == 0
+    assert "Removed 6 files" in cli("dataset", "prune", *SMOKE, *place, "--set", "label.alpha=4")[1]
+    assert [smoke_dataset(workspace, f"label.alpha={alpha}").is_built() for alpha in (0, 2, 4)] == [
+        True,
+        False,
+        True,
+    ] and notes.exists()
+
+
+def test_an_invalid_challenger_is_refused_however_accurate():
+    champion = {"valid": 0.999, "class_accuracy_mean": 0.9, "exact_near": 0.5}
+    assert objections(champion, champion) == []
+    assert "valid" in objections({"valid": 0.95, "class_accuracy_mean": 0.95, "exact_near": 0.9}, champion)[0]
+    assert (
+        "class_accuracy_mean" in objections({"valid": 1, "class_accuracy_mean": 0.85, "exact_near": 0.9}, champion)[0]
+    )
+
+
+def test_the_refresh_works_only_when_something_is_new(cli, workspace, tmp_path):
+    (library := tmp_path / "mine").mkdir()
+    for name in ("selig.dat", "lednicer.dat", "rotated_mm.dat", "nan.dat"):
+        shutil.copy(SAMPLES / name, library)
+    options = ("refresh", *SMOKE, "--workspace", workspace, "--set", f"dataset.library={library}")
+    weak = weakest_classes(
+        airfoilgen.load("models:/airfoilgen/1", workspace=workspace).card["scores"]["class_accuracy"]
+    )
+
+    status, out, _ = cli(*options)
+    card = airfoilgen.load("models:/airfoilgen/2", workspace=workspace).card
+    assert status == 0 and "nan.dat" in out and card["settings"]["dataset"]["focus"] == weak and card["parent"]
+    assert str(tmp_path) not in json.dumps(card)
+    assert "Nothing new" in cli(*options)[1] and len(listed(cli, workspace)) == 2
+
+    times = shard_times(workspace)
+    np.savetxt(library / "new.dat", naca4(0.03, 0.5, 0.1)[0])
+    assert "version 3" in cli(*options)[1]
+    assert times.items() < shard_times(workspace).items()
+
+
+def test_fine_tuning_moves_samples_toward_the_library(cli, workspace, tmp_path):
+    (library := tmp_path / "thick").mkdir()
+    for number, points in enumerate(naca4([0.01] * 12, [0.4] * 12, np.linspace(0.32, 0.39, 12))):
+        np.savetxt(library / f"{number}.dat", points)
+    steps = (
+        "--set",
+        "train.denoiser.steps=400",
+        "--set",
+        "train.tuning.steps=40",
+        "--set",
+        f"dataset.library={library}",
+    )
+    assert cli("train", *SMOKE, "--workspace", workspace, "--from", "models:/airfoilgen@champion", *steps)[0] == 0
+    before, after = (
+        airfoilgen.load(f"models:/airfoilgen/{v}", workspace=workspace).generate(n=400, raw=True).table for v in (1, 2)
+    )
+    thick = (pl.col("thickness") > 0.28).mean()
+    assert after.select(thick).item() > before.select(thick).item() + 0.15
