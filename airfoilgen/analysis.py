@@ -1,7 +1,6 @@
 """`analyze`: the geometry and performance of users' sections."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 import polars as pl
@@ -33,7 +32,7 @@ def parse_angles(alpha: float | str | Sequence[float]) -> list[float]:
             count = min(int((stop - start) / step + 1e-9) + 1, _MOST_ANGLES + 1) if (stop - start) / step >= 0 else 0
             angles = (start + step * np.arange(count)).round(10).tolist()
         else:
-            angles = [float(angle) for angle in ([alpha] if isinstance(alpha, Real | str) else alpha)]
+            angles = [float(angle) for angle in np.atleast_1d(alpha)]
     except (ValueError, TypeError, ZeroDivisionError, OverflowError):
         raise InputError(
             f"alpha is {alpha!r}; give degrees, such as 2.5, or a polar, such as -4:12 or -4:12:0.5"
@@ -58,7 +57,7 @@ def analyze_sections(
 ) -> pl.DataFrame:
     angles = np.array(parse_angles(alpha))
     spans = ("re", re, RE_SPAN), ("n_crit", n_crit, N_CRIT_SPAN), ("xtr", xtr, (0, 1))
-    re, n_crit, xtr = (check_within(*span, "NeuralFoil's") for span in spans)
+    re, n_crit, xtr = (check_within(name, value, span, "NeuralFoil's") for name, value, span in spans)
     if len(angles) * len(sections.read) > MOST_ROWS:
         raise InputError(
             f"that is {len(angles) * len(sections.read):,} sections times angles; the limit is {MOST_ROWS:,}"

@@ -2,7 +2,6 @@
 
 import ctypes
 import platform
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,16 +15,6 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("train.device is cuda, but torch finds no CUDA device")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def matrix_rate(dtype: torch.dtype, size: int = 256) -> float:
-    """The CPU's best floating-point operations per second on a matrix product."""
-    matrix, times = torch.ones(size, size, dtype=dtype), []
-    for _ in range(12):
-        start = time.perf_counter()
-        torch.nn.functional.linear(matrix, matrix)
-        times.append(time.perf_counter() - start)
-    return 2 * size**3 / min(times)
 
 
 @cache
@@ -54,7 +43,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 @cache
 def keep_freed_memory() -> None:
-    """Have glibc reuse large freed blocks. By default it returns each to the system, and every batch faults them in again."""
+    """Have glibc reuse large freed blocks. By default it gives each back, and every batch faults them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 256 << 20)

@@ -76,7 +76,7 @@ def class_scatter(values: np.ndarray, accuracy: np.ndarray) -> Figure:
     )
     for number, samples in enumerate(values):
         lift, drag = divmod(number, STEPS)
-        axes.scatter(*samples[:, :2].T, s=3, linewidths=0, color=f"C{(lift + 2 * drag) % STEPS}")
+        axes.scatter(samples[:, 0], samples[:, 1], s=3, linewidths=0, color=f"C{(lift + 2 * drag) % STEPS}")
         centre = CL_EDGES[lift : lift + 2].mean(), CD_EDGES[drag : drag + 2].mean()
         axes.annotate(
             f"{accuracy[number]:.1%}",
@@ -110,7 +110,7 @@ def draw_polars(panels: Sequence[Axes], rows: pl.DataFrame, colour: str, style: 
 def legend(axes: Axes) -> None:
     """Labels may be users' names, which must not be read as formulas."""
     for text in axes.legend(
-        axes.lines, [line.get_label() for line in axes.lines], fontsize=8, frameon=False
+        axes.lines, [str(line.get_label()) for line in axes.lines], fontsize=8, frameon=False
     ).get_texts():
         text.set_parse_math(False)
 

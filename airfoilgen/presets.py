@@ -125,7 +125,7 @@ def resolve_settings(
         if user[key] not in known:
             raise InputError(f"{key} is {user[key]!r}; choose {', '.join(known)}")
     layers = [_RECIPES[user["recipe"]], *_PRESETS[user["recipe"], user["preset"]], user]
-    settings = Settings.parse(reduce(overlay, layers, {}), "settings")
+    settings = Settings.parse(reduce(overlay, layers, Layer()), "settings")
     if (library := settings.dataset.library) is None:
         return settings
     if not library.expanduser().is_dir():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -35,8 +36,8 @@ def parse_bounds(name: str, wanted: Wanted) -> tuple[float, float]:
     if wanted is None:
         return -math.inf, math.inf
     try:
-        parts = wanted.split(":") if isinstance(wanted, str) else [wanted] if isinstance(wanted, Real) else wanted
-        ends = [None if end is None or str(end).strip() == "" else float(end) for end in parts]  # type: ignore[union-attr]
+        parts = wanted.split(":") if isinstance(wanted, str) else np.atleast_1d(np.array(wanted, object))
+        ends = [None if end is None or str(end).strip() == "" else float(end) for end in parts]
         low, high = ends * 2 if len(ends) == 1 else ends
     except (TypeError, ValueError):
         raise InputError(f"{name} is {wanted!r}; give a number or a range, such as 0.6, 0.5:0.75 or :0.007") from None
@@ -95,12 +96,10 @@ class Requirements:
         alpha: float = 0.0,
     ) -> Self:
         """One request, checked."""
-        point = (
-            check_within("re", re, RE_RANGE, "the generator's"),
-            check_within("alpha", alpha, ALPHA_RANGE, "the generator's"),
-        )
+        re = check_within("re", re, RE_RANGE, "the generator's")
+        alpha = check_within("alpha", alpha, ALPHA_RANGE, "the generator's")
         bounds = torch.tensor([list(map(parse_bounds, QUANTITIES, (cl, cd, cm, thickness)))])
-        return cls(*torch.tensor(point)[:, None], bounds[..., 0], bounds[..., 1])
+        return cls(torch.tensor([re]), torch.tensor([alpha]), bounds[..., 0], bounds[..., 1])
 
     @classmethod
     def join(cls, batches: "list[Requirements]") -> Self:

@@ -1,5 +1,6 @@
 """Users' files as a batch of profiles. One bad file never stops the rest."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,9 @@ class Sections:
     def of(cls, sources: Sources) -> "Sections":
         """A folder stands for the coordinate files in it."""
         given = [sources] if isinstance(sources, str | Path) else list(sources)
-        listed = [file for source in given for file in (Path(source).is_dir() and section_files(source)) or [source]]
+        listed: list[str | Path] = []
+        for source in given:
+            listed += section_files(source) if os.path.isdir(source) else [source]  # noqa: PTH112  # Path's can raise
         if not 1 <= len(listed) <= MOST_FILES:
             raise InputError(f"that is {len(listed):,} files; give 1 to {MOST_FILES:,}")
         results = read_sections(listed)

@@ -168,9 +168,11 @@ class Settings(Checked):
         from cronsim import CronSim, CronSimError
 
         try:
-            return line and CronSim(line, datetime.now(UTC)).expr
+            if line:
+                CronSim(line, datetime.now(UTC))
         except CronSimError as error:
             raise ValueError(f"{line!r} is not a cron line such as '0 2 * * *': {error}") from None
+        return line
 
     @property
     def model_name(self) -> str:

@@ -95,7 +95,8 @@ def object_store(folder):
     keys = {"AWS_ACCESS_KEY_ID": "airfoils", "AWS_SECRET_ACCESS_KEY": "not-a-secret"}
     with running(arguments, Path(folder) / "weed.log", **keys):
         place = f"127.0.0.1:{ports['-s3.port']}"
-        address = f"s3://{':'.join(keys.values())}@shards/data?endpoint_override={place}&scheme=http&region=us-east-1&allow_bucket_creation=true"
+        query = f"endpoint_override={place}&scheme=http&region=us-east-1&allow_bucket_creation=true"
+        address = f"s3://{':'.join(keys.values())}@shards/data?{query}"
         wait_for(lambda: fetch(f"http://{place}/status"))
         files, root = fs.FileSystem.from_uri(address)
         wait_for(lambda: files.create_dir(root) or True)

@@ -18,8 +18,9 @@ from airfoilgen.flows.training import training_flow
 
 
 def serve_deployments(parameters: dict[str, Any], schedule: str | None, announce: Callable[[list[str]], None]) -> None:
-    """Serve until interrupted. `parameters` choose the workspace and the settings. A refresh that is due while one runs is dropped."""
+    """Serve until interrupted. `parameters` choose the workspace and the settings."""
     common: dict[str, Any] = {"parameters": parameters, "entrypoint_type": EntrypointType.MODULE_PATH}
+    # A refresh that falls due while one is running is dropped.
     one_at_a_time = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
     deployments = [
         RunnerDeployment.from_flow(dataset_flow, "dataset", **common),

@@ -28,7 +28,7 @@ def _check_free(port: int, option: str) -> None:
 
 @contextmanager
 def _process(arguments: Sequence[str], environment: Mapping[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """A server in a process group of its own, so that it outlives Ctrl-C until the runner is done, and then goes whole."""
+    """A server in its own process group, so that it outlives Ctrl-C until the runner is done, then goes whole."""
     with log.open("ab") as output:
         process = subprocess.Popen(
             [sys.executable, "-m", *arguments],

@@ -74,7 +74,7 @@ class Dataset:
             classes = sum((Counter(receipt.classes) for receipt in done), classes)
             rows = {"accepted": sum(receipt.accepted for receipt in done), "rejected": rejected.total()}
             stages.append(
-                {"stage": stage, **{state: tally[state] for state in STATES}, **rows, "reasons": dict(rejected)}
+                {"stage": stage, **{str(state): tally[state] for state in STATES}, **rows, "reasons": dict(rejected)}
             )
         library = [self.store.read(s) for s in self.shards if s.number == LIBRARY_SHARD and states[s] == "done"]
         unused = [rows.drop_nulls(["name", "reason"]).select("name", "reason") for rows in library if "name" in rows]

@@ -66,7 +66,7 @@ class Registry(Tracking):
 
     def versions(self, name: str) -> list[ModelVersion]:
         """Oldest first."""
-        found, token = [], None
+        found, token = list[ModelVersion](), None
         while True:
             found += (page := self.client.search_model_versions(f"name = '{name}'", page_token=token))
             if not (token := page.token):

@@ -16,7 +16,7 @@ from airfoilgen.geometry.measures import MEASURES
 from airfoilgen.requirements import QUANTITIES, Requirements
 
 _COLUMNS = (*QUANTITIES, "re", "alpha")
-_PARAMETERS = {"n": 1, "seed": 0, "raw": False}
+_PARAMETERS: dict[str, Any] = {"n": 1, "seed": 0, "raw": False}
 
 # One of the paper's classes, so that every recipe can answer it.
 EXAMPLE = pd.DataFrame({"cl": ["0.5:0.75"], "cd": ["0.0054:0.0068"], "re": [2e6], "alpha": [0.0]})

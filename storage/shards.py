@@ -91,7 +91,7 @@ class ShardStore:
         return Receipt(**stored)
 
     def _upstream_digests(self, shard: Shard) -> list[str | None]:
-        return [receipt and receipt.sha256 for receipt in map(self.receipt, shard.upstream)]
+        return [receipt.sha256 if receipt else None for receipt in map(self.receipt, shard.upstream)]
 
     def _verified(self, shard: Shard) -> bytes | None:
         receipt = self.receipt(shard)
@@ -125,13 +125,13 @@ class ShardStore:
 
         return {shard: state(shard) for shard in shards}
 
-    def read(self, shard: Shard, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    def read(self, shard: Shard) -> pl.DataFrame:
         content = self._verified(shard)
         if content is None:
             raise InputError(
                 f"shard {shard} is missing or damaged; run `airfoilgen dataset build` with the same options"
             )
-        return pl.read_parquet(content, columns=columns and list(columns))
+        return pl.read_parquet(content)
 
     def write(self, shard: Shard, rows: pl.DataFrame) -> None:
         schema = SCHEMAS[shard.stage].with_metadata({"format_version": str(SHARD_FORMAT), "key": shard.key})

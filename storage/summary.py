@@ -22,6 +22,6 @@ def markdown_summary(status: dict[str, Any]) -> str:
         tbl_cols=-1,
     ):
         return (
-            f"# Dataset {status['digest']}\n\nThis run built {len(status['built'])} shards.\n\n{stage_table(status)}\n\n"
-            f"## Shapes in each class\n\n{class_table(status['classes'])}\n"
+            f"# Dataset {status['digest']}\n\nThis run built {len(status['built'])} shards.\n\n"
+            f"{stage_table(status)}\n\n## Shapes in each class\n\n{class_table(status['classes'])}\n"
         )

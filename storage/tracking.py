@@ -85,7 +85,7 @@ class Tracking:
         try:
             yield
         finally:
-            mlflow.set_tracking_uri(before)
+            mlflow.set_tracking_uri(before)  # type: ignore[arg-type]  # None unsets it
 
     def experiment_id(self) -> str:
         with self.workspace.lock("registry"):

@@ -34,8 +34,8 @@ def test_every_sample_file_in_one_batch(cli):
 
 
 def test_alpha_is_from_the_files_x_axis_as_in_xfoil():
-    turned = airfoilgen.analyze(SAMPLES / "rotated_mm.dat", alpha=-1, xfoil=True).row(0, named=True)
-    level = airfoilgen.analyze(SAMPLES / "selig.dat", alpha=3).row(0, named=True)
+    turned = airfoilgen.analyze(SAMPLES / "rotated_mm.dat", alpha=0, xfoil=True).row(0, named=True)
+    level = airfoilgen.analyze(SAMPLES / "selig.dat", alpha=4).row(0, named=True)
     assert turned["cl"] == pytest.approx(level["cl"], abs=1e-3) and turned["cd"] == pytest.approx(level["cd"], rel=2e-3)
     assert turned["xfoil_cl"] == pytest.approx(turned["cl"], abs=0.015)
 

@@ -82,7 +82,7 @@ def test_commands_import_only_what_they_need(tmp_path, arguments, absent):
 
 
 def test_training_imports_without_prefect_or_mlflow(tmp_path):
-    code = "import sys, airfoilgen.training.stages, airfoilgen.training.start, airfoilgen.storage.dataset; print(*sys.modules)"
+    code = "import sys, airfoilgen.training.stages, airfoilgen.storage.dataset; print(*sys.modules)"
     assert not {"prefect", "mlflow"} & set(python(code, tmp_path).split())
 
 

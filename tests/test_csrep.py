@@ -101,8 +101,9 @@ def test_reflex_and_a_blunt_tail_are_representable():
 def test_the_distance_ridge_of_an_ellipse():
     half = 0.1 * np.sqrt(1 - (2 * STATIONS - 1) ** 2)
     x, y, radius = distance_ridge(np.array([[half + 0.02, 0.02 - half]]), 256, 160)[0, 64:192].T
-    np.testing.assert_allclose(y, 0.02, atol=2e-3)
-    np.testing.assert_allclose(radius, 0.1 * np.sqrt(1 - (x - 0.5) ** 2 / (0.25 - 0.01)), atol=1.5e-3)
+    pixel = 2**-9
+    np.testing.assert_allclose(y, 0.02, atol=pixel)
+    np.testing.assert_allclose(radius, 0.1 * np.sqrt(1 - (x - 0.5) ** 2 / (0.25 - 0.01)), atol=pixel)
 
 
 def test_measures_of_naca_0012():

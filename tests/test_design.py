@@ -105,7 +105,8 @@ def test_improving_a_section_says_what_changed(cli, tmp_path):
 def test_an_impossible_brief_names_only_the_limits_in_conflict(cli, tmp_path):
     brief = tmp_path / "brief.toml"
     brief.write_text(
-        f"[geometry]\nthickness = {{ max = 0.08 }}\narea = {{ min = 0.1 }}\nte_angle = {{ min = 5 }}\n{POINT}cm = {{ min = -0.1 }}\n"
+        f"[geometry]\nthickness = {{ max = 0.08 }}\narea = {{ min = 0.1 }}\nte_angle = {{ min = 5 }}\n"
+        f"{POINT}cm = {{ min = -0.1 }}\n"
     )
     status, _, error = cli("design", brief, "--out", tmp_path / "out", "--report")
     assert status == 3 and "together: thickness at most 0.08; area at least 0.1." in error

@@ -15,7 +15,7 @@ from support import read_dat
 
 
 @pytest.mark.parametrize(
-    ("section", "alpha", "re"), [("e387", 3, 2e5), ("naca23015", 7, 6e6), ("s809", -1, 2e6), ("mh60", 5, 4e5)]
+    ("section", "alpha", "re"), [("e387", 3, 2e5), ("naca23015", 7, 6e6), ("fx61184", -1, 2e6), ("mh60", 5, 4e5)]
 )
 def test_exact_targets_are_met_by_distinct_designs(model, section, alpha, re):
     row = airfoilgen.analyze(section, alpha=alpha, re=re).row(0, named=True)

@@ -74,7 +74,8 @@ def test_pyfunc_loads_in_a_new_process_from_its_own_code(finished_run, tmp_path)
     code = """
 import mlflow, pandas, sys
 model = mlflow.pyfunc.load_model("models:/airfoilgen@champion")
-frame = pandas.DataFrame({"cl": [0.5, "0.2:0.4", 3.9], "thickness": [0.12, None, None], "re": [1000000, 2000000, 2000000], "alpha": [1, 0, 0]})
+frame = pandas.DataFrame({"cl": [0.5, "0.2:0.4", 3.9], "thickness": [0.12, None, None]})
+frame = frame.assign(re=[1000000, 2000000, 2000000], alpha=[1, 0, 0])
 print(model.predict(frame, params={"n": 2}).to_json(orient="records"))
 print(sys.modules["airfoilgen"].__file__, "prefect" in sys.modules)
 """

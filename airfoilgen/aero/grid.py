@@ -40,7 +40,7 @@ def class_requirements(numbers: Tensor) -> Requirements:
 
 
 def rarity(cl: Tensor, cd: Tensor, cells_per_step: int = 1, border: int = 0) -> Tensor:
-    """One over the number of shapes in each shape's cell. All that are over `border` steps off the grid share a cell."""
+    """One over the number of shapes in each shape's cell. All over `border` steps off the grid share one."""
     side = (STEPS + 2 * border) * cells_per_step
     step = ((grid_position(cl, cd) + border) * cells_per_step).floor().long()
     cell = torch.where(((step >= 0) & (step < side)).all(1), 1 + step[:, 0] * side + step[:, 1], 0)

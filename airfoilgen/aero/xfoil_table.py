@@ -13,7 +13,7 @@ _FIGURES = ("cl", "cd", "cm")
 
 
 def xfoil_columns(outlines: Sequence[np.ndarray], points: pl.DataFrame) -> pl.DataFrame:
-    """One row for each outline, at the operating point in the same row of `points`. Null where XFoil does not converge."""
+    """One row for each outline, at the operating point in that row of `points`. Null if XFoil does not converge."""
     if len(outlines) > MOST_CASES:
         raise InputError(f"that is {len(outlines):,} XFoil runs; the limit is {MOST_CASES:,}")
     flows = points.select(pl.selectors.by_name("re", "alpha", "n_crit", "xtr_upper", "xtr_lower", require_all=False))

@@ -1,5 +1,7 @@
 """The commands that take users' own sections."""
 
+import json
+import statistics
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,8 +34,6 @@ def _remark(table: "pl.DataFrame") -> int:
 
 
 def _json(table: "pl.DataFrame") -> str:
-    import json
-
     import polars as pl
 
     # By way of text, so that a float32 shows only the digits it has.
@@ -111,7 +111,6 @@ def fit(
     if len(fitted := fits.table.drop_nulls("output")):
         fits.save(out, formats or (), chord, force)
         show_table(fitted, ("file", "output", "fit_error", "good"), most=40)
-        print(
-            f"\nWrote {len(fitted):,} sections and fits.csv to {out}. Median error: {fitted['fit_error'].median():.1e} of the chord."
-        )
+        print(f"\nWrote {len(fitted):,} sections and fits.csv to {out}.")
+        print(f"The median error is {statistics.median(fitted['fit_error']):.1e} of the chord.")
     return _remark(fits.table)

@@ -42,7 +42,7 @@ def run(invocation: Invocation) -> None:
 
     source = f"models:/{outcome['name']}@champion"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}
-    designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(**request, n=12)
+    designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(*request.values(), n=12)
     files: dict[str, Any] = designs.files()
     if len(designs):
         captions = plots.performance_captions(designs.table.select(QUANTITIES).to_numpy())

@@ -1,6 +1,6 @@
 """NeuralFoil's figures at a brief's points, linearised with one pass forward and one back.
 
-Each figure that is needed gets a row of its own in the batch, so the gradient of the rows' sum holds the whole Jacobian.
+Each figure gets a row of its own in the batch, so the gradient of the rows' sum holds the whole Jacobian.
 """
 
 from collections.abc import Callable, Sequence

@@ -12,6 +12,7 @@ from airfoilgen.design.assessment import geometric
 from airfoilgen.design.brief import QUANTITIES, Brief, Limit
 from airfoilgen.design.probes import CP_RANKS, Probe, Probes
 from airfoilgen.geometry.measures import thickness
+from airfoilgen.settings import ModelSize
 
 # A term maps profiles (B, 2, N) to a cost (B,), or to margins (B, n) that must not be negative.
 Term = Callable[[Tensor], Tensor]
@@ -22,7 +23,7 @@ _SLOPE_STEP = 0.25
 # An optimum sits on the edge of the drag bucket, and where the network errs in its favour. So the drag to minimise is
 # the mean at these angles either side of each point, by NeuralFoil's default network and by its largest.
 _ASIDE = (-0.2, 0.2)
-_SECOND_OPINION = "xxxlarge"
+_SECOND_OPINION: ModelSize = "xxxlarge"
 
 
 class Values(NamedTuple):

@@ -61,7 +61,7 @@ class Search:
         return [Candidate(seen.ordinates[row], seen.points["alpha"][row]) for row in promise.argsort()]
 
     def _guarded(self, start: Candidate, solve: Callable[[Candidate, list[Term]], Solution]) -> Solution:
-        """Constraints on where the peak and the reversals lie would hinder the search, so they come in only if needed."""
+        """Constraints on where the peak and the reversals lie hinder the search, so they come in only if needed."""
         peak, bends = guards.one_peak(), list[Term]()
         for _ in range(3):
             solution = solve(start, [guards.soundness, peak, *bends])

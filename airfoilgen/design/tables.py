@@ -44,7 +44,8 @@ def checks_table(
 
 def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil: bool) -> Designs:
     brief, seen = search.brief, finished.assessment.take(rows)
-    summary, points = {brief.objective: seen.figure}, dict(seen.points)
+    summary: dict[str, Tensor] = {brief.objective: seen.figure}
+    points = dict(seen.points)
     if xfoil:
         figures = xfoil_figures(seen, brief)
         summary[f"xfoil_{brief.objective}"] = brief.figure(figures["cl"], figures["cd"])
@@ -85,6 +86,5 @@ def with_changes(designs: Designs, original: Tensor, search: Search) -> Designs:
     missed = [str(limit) for limit, miss in zip(limits, seen.misses(limits)[0], strict=True) if miss]
     verdict = f"missed {'; '.join(missed)}" if missed else "met every limit"
     moved = abs(designs.ordinates[0] - original.numpy()).max()
-    return designs.noting(
-        f"The original {verdict}. The surfaces moved by up to {moved:.2%} of the chord, and {brief.objective} by {rows[0][2] / rows[0][1] - 1:+.1%}."
-    )
+    gain = f"{brief.objective} by {rows[0][2] / rows[0][1] - 1:+.1%}"
+    return designs.noting(f"The original {verdict}. The surfaces moved by up to {moved:.2%} of the chord, and {gain}.")

@@ -1,6 +1,6 @@
 """`generate`: sample, measure, correct, and keep the distinct designs that meet their request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def _draw(
     return _joined(parts)
 
 
-def _joined(parts: list) -> _Candidates:
+def _joined(parts: Sequence[tuple[Tensor, ...]]) -> _Candidates:
     return _Candidates(*map(torch.cat, zip(*parts, strict=True)))
 
 
@@ -83,7 +83,7 @@ def _search(draw: Callable[[Tensor], _Candidates], wanted: Requirements, n: int)
     requests = torch.arange(len(wanted), device=wanted.re.device)
     # A small first round finds out that a request is impossible before a large one is spent on it.
     counts, drawn = torch.full_like(requests, min(n + 1 + n // 8, _PROBE + _PROBE // 8)), torch.zeros_like(requests)
-    kept, missed = [], []
+    kept, missed = list[_Candidates](), list[_Candidates]()
     for _ in range(_ROUNDS):
         fresh, drawn = draw(requests.repeat_interleave(counts)), drawn + counts
         found, closest = _joined([*kept, fresh.take(fresh.met)]), _joined([*missed, fresh.take(~fresh.met)])
@@ -125,7 +125,7 @@ def _shortfall(found: int, n: int, missed: Designs, wanted: Requirements) -> str
         for name, value, low, high, met in rows
         if not met
     ]
-    return f"{summary}; in the closest miss, {'; '.join(misses) or 'the surface is not smooth enough to trust its figures'}"
+    return f"{summary}; in the closest miss, {'; '.join(misses) or 'the surface is too rough to trust'}"
 
 
 @torch.no_grad()

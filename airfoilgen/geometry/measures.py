@@ -55,7 +55,8 @@ def _between_stations(x: float) -> tuple[int, float]:
 def thickness_at(ordinates: Tensor, x: float) -> Tensor:
     """Thickness between the stations, linear in the root of x as it is at a round nose."""
     after, share = _between_stations(x)
-    return torch.lerp(*thickness(ordinates[..., after - 1 : after + 1]).unbind(-1), share)
+    ahead, behind = thickness(ordinates[..., after - 1 : after + 1]).unbind(-1)
+    return ahead.lerp(behind, share)
 
 
 def thickness_position(ordinates: Tensor) -> Tensor:

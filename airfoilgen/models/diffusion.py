@@ -4,6 +4,7 @@ A noisy latent is x = z + sigma * noise, and a denoiser estimates z from x and s
 x / sqrt(1 + sigma^2), and its running product of alphas is 1 / (1 + sigma^2).
 """
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -30,7 +31,7 @@ def sampling_levels(schedule: str, steps: int) -> Tensor:
     if schedule == "linear":
         levels = _linear_levels()[torch.linspace(_LINEAR_STEPS - 1, 0, steps).round().long()]
     else:
-        levels = torch.linspace(*torch.tensor(_GEOMETRIC_RANGE).log(), steps).exp()
+        levels = torch.linspace(math.log(_GEOMETRIC_RANGE[0]), math.log(_GEOMETRIC_RANGE[1]), steps).exp()
     return nn.functional.pad(levels, (0, 1))
 
 

@@ -1,5 +1,6 @@
 """The whole generative network: requirements in, latents out, and the decoder that turns them into profiles."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -14,10 +15,14 @@ from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sampl
 from airfoilgen.models.latent import LatentSpace
 from airfoilgen.models.transformer import TransformerAutoencoder
 from airfoilgen.requirements import Requirements
-from airfoilgen.settings import Architecture
+from airfoilgen.settings import Architecture, AutoencoderSettings
 
-_AUTOENCODERS = {"mlp": MlpAutoencoder, "transformer": TransformerAutoencoder, "none": RawCoordinates}
-_DENOISERS = {"mlp": MlpDenoiser, "unet": UNetDenoiser}
+_AUTOENCODERS: dict[str, Callable[[AutoencoderSettings], Codec]] = {
+    "mlp": MlpAutoencoder,
+    "transformer": TransformerAutoencoder,
+    "none": RawCoordinates,
+}
+_DENOISERS: dict[str, type[MlpDenoiser | UNetDenoiser]] = {"mlp": MlpDenoiser, "unet": UNetDenoiser}
 _EMBEDDINGS = {"ranges": RangeEmbedding, "classes": ClassEmbedding}
 
 

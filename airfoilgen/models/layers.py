@@ -57,7 +57,7 @@ def residual_mlp(inputs: int, width: int, depth: int, outputs: int) -> nn.Sequen
 
 
 class Convolution(nn.Linear):
-    """A 1-D convolution of width 3 over (B, length, channels). On short signals one matrix product is the fastest way."""
+    """A 1-D convolution of width 3 over (B, length, channels). On short signals a matrix product is fastest."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(3 * inputs, outputs)

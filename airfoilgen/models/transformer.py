@@ -34,7 +34,8 @@ class _Block(nn.Module):
         # On a CPU, attention is several times slower in bf16.
         with torch.autocast("cpu", enabled=False):
             causal, dtype = self.causal and cache is None, query.dtype if query.is_cuda else torch.float32
-            attended = nn.functional.scaled_dot_product_attention(query.to(dtype), *memory.to(dtype), is_causal=causal)
+            key, value = memory.to(dtype)
+            attended = nn.functional.scaled_dot_product_attention(query.to(dtype), key, value, is_causal=causal)
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.feed(self.feed_norm(tokens))
 
@@ -153,7 +154,9 @@ class TransformerAutoencoder(Autoencoder):
     def embed(self, reading: Tensor) -> Tensor:
         """Eqs 11 to 13."""
         tokens = self.projection(self.points(reading))
-        return self.to_latent(self.encoder(tokens + _positions(*tokens.shape[1:], tokens.device)).mean(1))
+        return self.to_latent(
+            self.encoder(tokens + _positions(tokens.shape[1], tokens.shape[2], tokens.device)).mean(1)
+        )
 
     def decode(self, latent: Tensor) -> Tensor:
         return pin_tail(self.coefficients(latent, self.meta(latent)))

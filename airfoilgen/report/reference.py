@@ -36,4 +36,4 @@ def best_real_section(brief: Brief) -> Reference:
     shortlist = rough.argsort()[:_SHORTLIST]
     seen = assess(sections.ordinates[shortlist], brief)
     best = int(rank(seen, 1).argmin())
-    return Reference(Path(sections.read[shortlist[best]].source).stem, seen.take([best]))
+    return Reference(Path(sections.read[int(shortlist[best])].source).stem, seen.take([best]))

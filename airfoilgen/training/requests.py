@@ -36,7 +36,7 @@ def _uniform(low: Tensor | float, high: Tensor | float, *shape: int) -> Tensor:
 
 
 def random_points(count: int) -> OperatingPoint:
-    re, alpha = _uniform(*map(math.log, RE_RANGE), count).exp(), _uniform(*ALPHA_RANGE, count)
+    re, alpha = _uniform(math.log(RE_RANGE[0]), math.log(RE_RANGE[1]), count).exp(), _uniform(*ALPHA_RANGE, count)
     default = torch.rand(count) < _DEFAULT_POINT_SHARE
     return OperatingPoint(re.masked_fill(default, GRID_POINT.re), alpha.masked_fill(default, GRID_POINT.alpha))
 

@@ -1,0 +1,117 @@
+"""What the product's shapes and figures are worth, by the referee's measures."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import torch
+
+import airfoilgen
+from airfoilgen.aero.grid import CLASS_COUNT, class_requirements
+from airfoilgen.evaluation import experiments
+from airfoilgen.evaluation.scores import class_spread, exact_errors, exact_targets, reconstruction, sample_grid
+from airfoilgen.evaluation.verdict import real_sections
+from airfoilgen.files.library import database_paths
+from airfoilgen.geometry.csrep import plain_section, sweep
+from airfoilgen.geometry.stations import selig_points
+from airfoilgen.storage.dataset import Dataset
+
+import referee
+from harness import main, real_targets, show, timed
+
+
+def load(options):
+    return airfoilgen.load(options.model, workspace=options.workspace)
+
+
+def extreme_controls(count):
+    """White, sparse and smooth noise from 1e-4 to 1e37, about a plain section and about nothing."""
+    torch.manual_seed(0)
+    plain = plain_section(torch.zeros(1))
+    noise = torch.randn(count, *plain.shape)
+    noise[::3] *= noise[::3].abs() > 1.8
+    noise[1::3] = noise[1::3].cumsum(-1).cumsum(-1) / 30
+    exponent = torch.where(torch.rand(count, 1, 1) < 0.9, 4 * torch.rand(count, 1, 1) - 4, 37 * torch.rand(count, 1, 1))
+    return plain * (torch.rand(count, 1, 1) < 0.7) + 10**exponent * noise
+
+
+def validity(options):
+    profiles = torch.cat([sweep(batch).ordinates for batch in extreme_controls(100_000).split(128)])
+    found = Counter(fault for points in selig_points(profiles.numpy()).round(8) for fault in referee.defects(points))
+    plain = (profiles - sweep(plain_section(profiles)[None]).ordinates).abs().amax((1, 2)) < 1e-6
+    show(
+        "random and extreme vectors",
+        count=len(profiles),
+        faults=dict(found),
+        fell_back_to_plain=plain.float().mean().item(),
+    )
+
+
+def fits(options):
+    table = airfoilgen.fit(database_paths()).table
+    show(
+        "real sections",
+        files=len(table),
+        refused=table["error"].count(),
+        median=table["fit_error"].median(),
+        within_2e_3=table["good"].mean(),
+    )
+    naca = Dataset.open(options.workspace).read("extract", rejected=True).filter(pl.col("family") != "real")
+    show("NACA sections", count=len(naca), median=naca["fit_error"].median(), p90=naca["fit_error"].quantile(0.9))
+
+
+def classes(options):
+    model, hits, valid = load(options), [], []
+    for number in range(CLASS_COUNT):
+        bounds = class_requirements(torch.tensor([number]))
+        wanted = {
+            name: (round(bounds.low[0, i].item(), 6), round(bounds.high[0, i].item(), 6))
+            for i, name in enumerate(("cl", "cd"))
+        }
+        samples = model.generate(**wanted, n=1024, seed=1000 + number, raw=True).coordinates
+        hits.append(np.mean([referee.on_target(points, wanted) for points in samples]))
+        valid += [not referee.defects(points) for points in samples]
+    show("raw samples, 1,024 a class", mean=np.mean(hits), worst=min(hits), valid=np.mean(valid))
+
+
+@torch.no_grad()
+def populations(options):
+    generator, data = load(options).generator, Dataset.open(options.workspace).training_data()
+    training, held_out = data.split("train"), data.split("test")
+    show("spread within a class", **class_spread(sample_grid(generator, 256), training))
+    show("test reconstruction", **reconstruction(generator, held_out))
+    show("raw exact targets", **exact_errors(generator, exact_targets(real_sections("test"), 8192)))
+    (figures, _), seconds = timed(lambda: experiments.unconditional(generator, 8192, training, held_out))
+    show(f"against {len(training):,} shapes", seconds=seconds, **figures)
+
+
+def targets(options):
+    model, asked, delivered, wrong, gaps = load(options), 0, 0, 0, []
+    for wanted, point in real_targets(400, seed=2027):
+        designs = model.generate(**wanted, **point, n=8)
+        asked, delivered = asked + 8, delivered + len(designs)
+        wrong += sum(not referee.on_target(points, wanted, **point) for points in designs.coordinates)
+        for row, points in zip(designs.table.to_dicts()[:1], designs.coordinates, strict=False):
+            theirs = referee.figures(points, **point)
+            gaps.append([abs(theirs["cl"] - row["cl"]), abs(theirs["cd"] / row["cd"] - 1)])
+    show("targets from real sections", asked=asked, delivered=delivered / asked, off_target_or_faulty=wrong)
+    show("evaluator against NeuralFoil", files=len(gaps), worst_cl=np.max(gaps, 0)[0], worst_cd=np.max(gaps, 0)[1])
+
+
+def xfoil(options):
+    model, rows = load(options), []
+    for wanted, point in real_targets(50, seed=7):
+        table = model.generate(**wanted, **point, n=4, xfoil=True).table
+        errors = {
+            name: (pl.col(f"xfoil_{name}") - wanted[name]).abs() / (wanted["cd"] if name == "cd" else 1)
+            for name in ("cl", "cd", "cm")
+        }
+        rows.append(table.select(**errors))
+    errors = pl.concat(rows)
+    show("XFoil against the request", designs=len(errors), converged=errors["cl"].count())
+    for share in (0.5, 0.9):
+        show(f"  quantile {share}", **errors.quantile(share).row(0, named=True))
+
+
+if __name__ == "__main__":
+    main(__doc__, validity, fits, classes, populations, targets, xfoil)
