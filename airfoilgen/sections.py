@@ -13,6 +13,7 @@ from torch import Tensor
 from airfoilgen.errors import InputError
 from airfoilgen.files.library import section_files
 from airfoilgen.files.reader import Section, read_section, read_sections
+from airfoilgen.files.safe_text import as_utf8
 from airfoilgen.geometry.outline import Placed, place
 from airfoilgen.geometry.stations import STATION_COUNT
 
@@ -46,9 +47,9 @@ class Sections:
         results = read_sections(listed)
         read = [result for result in results if isinstance(result, Section)]
         errors = [None if isinstance(result, Section) else str(result) for result in results]
-        # A path need not be valid UTF-8, and a table's text must be.
-        names = [str(file).encode(errors="replace").decode() for file in listed]
-        files = pl.DataFrame({"file": names, "error": errors}, {"file": pl.String, "error": pl.String})
+        files = pl.DataFrame(
+            {"file": list(map(as_utf8, listed)), "error": errors}, {"file": pl.String, "error": pl.String}
+        )
         parts = [place([section.points for section in read[i : i + 512]]) for i in range(0, len(read), 512)]
         nothing = Placed(np.empty((0, 2, STATION_COUNT)), *np.empty((3, 0)))
         return cls(files, read, Placed(*map(np.concatenate, zip(nothing, *parts, strict=True))))

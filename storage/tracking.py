@@ -10,9 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
+from unittest.mock import patch
 
 import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.exceptions import MlflowException
 
 from airfoilgen.errors import InputError
 from airfoilgen.files.folder import write_files
@@ -64,6 +66,17 @@ class Tracking:
             with workspace.lock("registry"):
                 self.client.get_experiment_by_name(EXPERIMENT)
                 _follow_move(workspace)
+        else:
+            self._check_reachable()
+
+    def _check_reachable(self) -> None:
+        # By default MLflow retries for minutes, which suits a run under way but not a wrong address.
+        try:
+            with patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):
+                self.client.search_registered_models(max_results=1)
+        except MlflowException as error:
+            cause = without_credentials(f"{self.uri}, which cannot be used: {error.message[:200]}")
+            raise InputError(f"MLFLOW_TRACKING_URI is {cause}") from None
 
     @classmethod
     def existing(cls, workspace: Workspace) -> Self:

@@ -27,7 +27,7 @@ FOLDERS = ("airfoilgen", "storage", "tasks", "flows")
         ("generate --out o --re 1e3", "re is 1000"),
         ("generate --out o --alpha 20", "alpha is 20"),
         ("generate --out o -n 0", "n is 0"),
-        ("generate --out o -n 1000000", "100,000"),
+        ("generate --out o -n 10001", "10,000"),
         ("generate --out o --seed -1", "seed is -1"),
         ("generate --out o --format step", "unknown format"),
         ("generate --out o --model nowhere", "not a model"),

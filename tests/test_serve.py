@@ -110,3 +110,9 @@ def test_training_against_a_tracking_server_and_serving_from_it(prefect_api, cli
     assert [
         referee.on_target(np.c_[row["x"], row["y"]], {"cl": 0.5, "thickness": (0.1, 0.14)}, re=1e6) for row in rows
     ] == [True] * 2
+
+
+def test_a_tracking_server_that_is_down_gets_one_line(cli, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{free_ports(1)[0]}")
+    status, _, error = cli("models", "list")
+    assert status == 2 and "MLFLOW_TRACKING_URI" in error and "secret" not in error and error.count("\n") == 1

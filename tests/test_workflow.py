@@ -191,7 +191,7 @@ def test_fine_tuning_moves_samples_toward_the_library(cli, workspace, tmp_path):
         "--set",
         "train.denoiser.steps=400",
         "--set",
-        "train.tuning.steps=40",
+        "train.tuning.steps=400",
         "--set",
         f"dataset.library={library}",
     )

@@ -12,6 +12,7 @@ from airfoilgen.dataset.splits import split_by_shape, split_named
 from airfoilgen.errors import InputError
 from airfoilgen.files.library import database_paths, section_files
 from airfoilgen.files.reader import read_sections
+from airfoilgen.files.safe_text import as_utf8
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length
 from airfoilgen.geometry.measures import faults
 from airfoilgen.geometry.naca import MEAN_LINES, naca4, naca5
@@ -99,6 +100,8 @@ def sample_library(shard: int, folder: Path) -> pl.DataFrame:
     ordinates, reasons = _read([*database, *paths])
     own = slice(len(database), None)
     split, torn = split_named(ordinates, len(database))
-    rows = _rows(shard, [path.relative_to(folder).as_posix() for path in paths], "library", ordinates[own], split[own])
+    rows = _rows(
+        shard, [as_utf8(path.relative_to(folder).as_posix()) for path in paths], "library", ordinates[own], split[own]
+    )
     straddles = first_reason({"near-duplicate of sections in different splits": torch.from_numpy(torn[own])})
     return rows.with_columns(reason=pl.Series(reasons[own], dtype=pl.String).fill_null(straddles))

@@ -28,7 +28,7 @@ def split_by_shape(ordinates: np.ndarray) -> np.ndarray:
 def near_duplicate_groups(ordinates: np.ndarray) -> np.ndarray:
     """For each profile, the first one that a chain of near-duplicates links it to."""
     # The first stations are left out: there, two tables of one section differ by how they are interpolated.
-    features = ordinates[..., 10::5].reshape(len(ordinates), -1)
+    features = np.hstack([ordinates[:, 0, 10::5], ordinates[:, 1, 10::5]])
     # Copies are merged first, or their pairs would grow with the square of their number.
     distinct, copy_of = np.unique(np.rint(features / 1e-4), axis=0, return_inverse=True)
     pairs = KDTree(distinct * 1e-4).query_pairs(NEAR_DUPLICATE, p=np.inf, output_type="ndarray")

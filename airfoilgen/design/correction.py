@@ -43,7 +43,7 @@ def _linearise(csrep: Tensor, wanted: Requirements, moves: Tensor) -> tuple[Tens
 
 
 @torch.no_grad()
-def correct(controls: Tensor, wanted: Requirements, variation: Tensor, most_steps: int = 16) -> tuple[Tensor, Tensor]:
+def correct(controls: Tensor, wanted: Requirements, variation: Tensor, most_steps: int) -> tuple[Tensor, Tensor]:
     """The CS-Rep nearest to its request that each sample (B, 2, K) reaches, and the steps (B,) it took."""
     controls, moves = controls.clone(), variation.clone()
     tail = controls[:, 1, -1]

@@ -22,7 +22,8 @@ INSET = 0.2
 _SLOPE_STEP = 0.25
 # An optimum sits on the edge of the drag bucket, and where the network errs in its favour. So the drag to minimise is
 # the mean at these angles either side of each point, by NeuralFoil's default network and by its largest.
-_ASIDE = (-0.2, 0.2)
+# XFoil leaves the bucket sooner than NeuralFoil does at its upper edge, so there is more room on that side.
+_ASIDE = (-0.25, 0.35)
 _SECOND_OPINION: ModelSize = "xxxlarge"
 
 

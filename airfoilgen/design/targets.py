@@ -20,11 +20,14 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.requirements import QUANTITIES, Requirements, describe_bounds, measure
 
 MOST_DESIGNS = 100_000
+# Keeping the designs of one request apart takes more than linear time, which shows beyond this many.
+MOST_DISTINCT = 10_000
 APART = 1e-3
 _MOST_HIDDEN_DETAIL = 2e-3
 # Designs that NeuralFoil is less sure of than this rank after all the others.
 _TRUSTED = 0.9
-_ROUNDS = 6
+# The most steps of correction in each round. Only hard requests reach the later ones.
+_ROUNDS = (10, 24, 48, 48, 48, 48)
 _PROBE = 256
 _MOST_MISSED = 4
 
@@ -49,17 +52,18 @@ def check_count(n: int, seed: int, most: int) -> None:
 
 
 def _draw(
-    generator: Generator, wanted: Requirements, request: Tensor, random: torch.Generator, raw: bool
+    generator: Generator, wanted: Requirements, request: Tensor, random: torch.Generator, steps: int
 ) -> _Candidates:
+    """One candidate for each entry of `request`, corrected by at most so many steps. With none it is raw."""
     parts = []
     for rows, latent in zip(
         request.split(512), sample_latents(generator, wanted[request], random).split(512), strict=True
     ):
         asked, controls = wanted[rows], generator.decode(latent)
-        csrep, ordinates, _ = sweep(controls if raw else correct(controls, asked, generator.variation)[0])
+        csrep, ordinates, _ = sweep(correct(controls, asked, generator.variation, steps)[0] if steps else controls)
         values, confidence = measure(ordinates, asked.point)
         met = asked.met(values).all(1) & ~is_wavy(ordinates)
-        if not raw:
+        if steps:
             met &= hidden_detail(ordinates).abs().amax((1, 2)) < _MOST_HIDDEN_DETAIL
         parts.append((rows, csrep, ordinates, values, confidence, met))
     return _joined(parts)
@@ -78,14 +82,16 @@ def _first_by(candidates: _Candidates, key: Tensor, most: int) -> _Candidates:
     return candidates.take(order[place < most])
 
 
-def _search(draw: Callable[[Tensor], _Candidates], wanted: Requirements, n: int) -> tuple[_Candidates, _Candidates]:
+def _search(
+    draw: Callable[[Tensor, int], _Candidates], wanted: Requirements, n: int
+) -> tuple[_Candidates, _Candidates]:
     """Up to `n` distinct designs for each request, and the closest of the candidates that missed."""
     requests = torch.arange(len(wanted), device=wanted.re.device)
     # A small first round finds out that a request is impossible before a large one is spent on it.
     counts, drawn = torch.full_like(requests, min(n + 1 + n // 8, _PROBE + _PROBE // 8)), torch.zeros_like(requests)
     kept, missed = list[_Candidates](), list[_Candidates]()
-    for _ in range(_ROUNDS):
-        fresh, drawn = draw(requests.repeat_interleave(counts)), drawn + counts
+    for steps in _ROUNDS:
+        fresh, drawn = draw(requests.repeat_interleave(counts), steps), drawn + counts
         found, closest = _joined([*kept, fresh.take(fresh.met)]), _joined([*missed, fresh.take(~fresh.met)])
         found = found.take(distinct(found.ordinates, APART, found.request))
         distance = wanted[closest.request].miss(closest.values).norm(dim=1)
@@ -93,7 +99,7 @@ def _search(draw: Callable[[Tensor], _Candidates], wanted: Requirements, n: int)
         have = found.request.bincount(minlength=len(wanted))
         by_yield = (1.25 * (n - have) * drawn / have.clamp_min(0.5)).clamp_max(4 * n + 64).long() + 4
         counts = by_yield.where(have > 0, by_yield.clamp_max(_PROBE)).where(
-            (have < n) & ((have > 0) | (drawn < _PROBE)), 0
+            (have < n) & ((have > 0) | (drawn < 1.5 * _PROBE)), 0
         )
         if not counts.any():
             break
@@ -131,12 +137,12 @@ def _shortfall(found: int, n: int, missed: Designs, wanted: Requirements) -> str
 @torch.no_grad()
 def generate(generator: Generator, wanted: Requirements, n: int, seed: int, raw: bool) -> list[Designs]:
     """The designs for each request of the batch."""
-    check_count(n, seed, MOST_DESIGNS // len(wanted))
+    check_count(n, seed, min(MOST_DESIGNS // len(wanted), MOST_DESIGNS if raw else MOST_DISTINCT))
     wanted, random = wanted.to(generator.device), torch.Generator().manual_seed(int(seed))
     if raw:
         request = torch.arange(len(wanted), device=generator.device).repeat_interleave(n)
-        return _designs(_draw(generator, wanted, request, random, raw), wanted, raw)
-    found, closest = _search(lambda request: _draw(generator, wanted, request, random, raw), wanted, n)
+        return _designs(_draw(generator, wanted, request, random, 0), wanted, raw)
+    found, closest = _search(lambda request, steps: _draw(generator, wanted, request, random, steps), wanted, n)
     return [
         designs
         if len(designs) == n

@@ -21,6 +21,11 @@ def printable(text: str, most: int = 120) -> str:
     return " ".join(text.split())[:most].rstrip()
 
 
+def as_utf8(path: object) -> str:
+    """A path need not be valid UTF-8, and a table's text must be."""
+    return str(path).encode(errors="replace").decode()
+
+
 def file_stem(name: str) -> str:
     """A file name without its suffix that stays in its folder on any system. Two names can give the same stem."""
     stem = re.sub(r"[^\w.-]+|\.{2,}", "_", name)

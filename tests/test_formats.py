@@ -1,0 +1,89 @@
+"""Files as each format version stored them. They must open in every later release, so never regenerate them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+import airfoilgen
+from airfoilgen.dataset.rows import as_tensor
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.distance import curve_deviation
+from airfoilgen.requirements import Requirements
+from airfoilgen.storage import shards
+from airfoilgen.storage.plan import STAGES, Shard
+from airfoilgen.storage.schemas import SCHEMAS
+
+STORED = Path(__file__).parent / "formats"
+
+
+def stored_shard(stage):
+    return Shard(stage, 0, next(STORED.glob(f"shards-1/{stage}/*.parquet")).stem.partition("-")[2])
+
+
+def test_shards_of_version_1_open():
+    tables = {stage: shards.ShardStore(str(STORED / "shards-1")).read(stored_shard(stage)) for stage in STAGES}
+    assert all(rows.columns == SCHEMAS[stage].names and len(rows) == 3 for stage, rows in tables.items())
+    assert tables["label"].select("id", "name", "cl").row(1) == (1, "NACA 6.94-4.77-15.38", pytest.approx(0.835691))
+
+
+def test_a_stored_csrep_still_means_its_shape():
+    store = shards.ShardStore(str(STORED / "shards-1"))
+    sampled, extracted = (store.read(stored_shard(stage)) for stage in ("sample", "extract"))
+    swept = sweep(as_tensor(extracted["csrep"], 2, 14)).ordinates
+    torch.testing.assert_close(
+        curve_deviation(swept, as_tensor(sampled["ordinates"], 2, 101)).hausdorff,
+        as_tensor(extracted["fit_error"]),
+        atol=2e-6,
+        rtol=0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("recipe", "ordinates", "fit_error"),
+    [
+        ("fast", [0.085282, 0.103452, 0.027041, -0.06499, -0.064216, -0.013355], 0.000292),
+        ("paper", [0.080922, 0.102568, 0.032317, -0.059391, -0.030417, -0.009937], 0.042127),
+    ],
+)
+def test_models_of_version_1_compute_what_they_did(recipe, ordinates, fit_error):
+    model = airfoilgen.load(STORED / f"model-1-{recipe}", device="cpu")
+    generator, spread = model.generator, model.generator.space.spread
+    condition = generator.embedding(Requirements.parse("0.5:0.75", "0.0054:0.0068"))
+    estimate = generator.denoiser(
+        torch.linspace(-1, 1, len(spread))[None] * spread, torch.tensor([0.5]), condition, spread
+    )
+    assert generator.profiles(estimate)[0, :, [20, 50, 80]].flatten().tolist() == pytest.approx(ordinates, abs=2e-5)
+    assert model.fit("naca2412").table["fit_error"][0] == pytest.approx(fit_error, rel=0.02)
+
+
+def test_a_newer_shard_is_refused(tmp_path, monkeypatch):
+    shard, store = stored_shard("label"), shards.ShardStore(str(tmp_path))
+    with monkeypatch.context() as later:
+        rows = shards.ShardStore(str(STORED / "shards-1")).read(shard)
+        later.setattr(shards, "SHARD_FORMAT", 2)
+        store.write(shard, rows)
+    with pytest.raises(airfoilgen.InputError, match=r"format version 2.*upgrade"):
+        store.is_done(shard)
+
+
+def test_a_newer_or_damaged_model_is_refused(tmp_path):
+    folder = shutil.copytree(STORED / "model-1-fast", tmp_path / "model")
+    (folder / "weights.safetensors").write_bytes((folder / "weights.safetensors").read_bytes()[:-1] + b"x")
+    with pytest.raises(airfoilgen.InputError, match="damaged"):
+        airfoilgen.load(folder)
+    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(airfoilgen.InputError, match=r"format version 2.*upgrade"):
+        airfoilgen.load(folder)
+
+
+def test_the_registry_stores_no_pickle(finished_run):
+    stored = [path for path in (finished_run / "mlartifacts").rglob("*") if path.is_file()]
+    assert any(path.suffix == ".safetensors" for path in stored)
+    assert not [
+        path
+        for path in stored
+        if path.suffix in (".pkl", ".pt", ".pth") or path.read_bytes()[:2] in (b"\x80\x04", b"\x80\x05", b"PK")
+    ]
