@@ -1,5 +1,4 @@
-import sys
+from airfoilgen.cli import console
 
-from airfoilgen.cli import main
-
-sys.exit(main())
+if __name__ == "__main__":
+    console()

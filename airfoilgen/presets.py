@@ -71,11 +71,11 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("paper", "quick"): [
         {
             "dataset": _DATASET,
-            "model.diffusion": {"margin": 0.15, "guidance_below": 1.0},
+            "model.diffusion": {"margin": 0.2, "guidance_below": 1.0},
             "train.samples_per_class": 64,
         },
-        {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 16_000},
-        {"reproduce": {"ablation_share": 0.3, "trial_share": 0.06, "baseline_samples_per_class": 256}},
+        {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 32_000},
+        {"reproduce": {"ablation_share": 0.25, "trial_share": 0.04, "baseline_samples_per_class": 256}},
     ],
     # The paper's optimisers, rates, batch sizes and epochs (section 4.1). It gives no layer sizes.
     ("paper", "full"): [

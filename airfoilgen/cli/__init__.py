@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` loads no torch."""
 
+import gc
 import sys
 
 import typer
@@ -23,9 +24,8 @@ app.add_typer(dataset.app, name="dataset")
 app.add_typer(models.app, name="models")
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(arguments: list[str]) -> int:
     """Run a command and return its exit status. What a user can cause ends as one line, not as a traceback."""
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return app(arguments or ["--help"], prog_name="airfoilgen", standalone_mode=False) or 0
     except InputError as error:
@@ -34,3 +34,13 @@ def main(arguments: list[str] | None = None) -> int:
         return complain(error.format_message(), BAD_INPUT)
     except OSError as error:
         return complain(str(error), FAILED)
+
+
+def console() -> None:
+    """The `airfoilgen` program."""
+    # Importing torch makes a million objects that never die. Searching them for cycles, again and again and once more
+    # at exit, would take a third of a short command's time.
+    gc.set_threshold(500_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
