@@ -62,7 +62,7 @@ def solve_brief(brief):
     study.hold(study.depth, {key: value for key, value in shape.get("thickness", {}).items() if key == "max"})
     for station in stations:
         study.hold(study.foil.local_thickness(station["x"]), station)
-    study.hold(anp.arctand(50 * (study.depth[-1] - gap)), shape.get("te_angle", {}))
+    study.hold(anp.degrees(anp.arctan(50 * (study.depth[-1] - gap))), shape.get("te_angle", {}))
     study.hold(0.02 * anp.sum(study.depth), shape.get("area", {}))
     return study.least(100 * anp.sum(weight * aero["CD"]) / weight.sum())
 

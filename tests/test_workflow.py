@@ -2,7 +2,6 @@ import json
 import shutil
 
 import numpy as np
-import polars as pl
 import pytest
 
 import airfoilgen
@@ -183,21 +182,13 @@ def test_the_refresh_works_only_when_something_is_new(cli, workspace, tmp_path):
     assert times.items() < shard_times(workspace).items()
 
 
-def test_fine_tuning_moves_samples_toward_the_library(cli, workspace, tmp_path):
+def test_fine_tuning_moves_samples_toward_the_library(cli, model, workspace, tmp_path):
     (library := tmp_path / "thick").mkdir()
     for number, points in enumerate(naca4([0.01] * 12, [0.4] * 12, np.linspace(0.32, 0.39, 12))):
         np.savetxt(library / f"{number}.dat", points)
-    steps = (
-        "--set",
-        "train.denoiser.steps=400",
-        "--set",
-        "train.tuning.steps=400",
-        "--set",
-        f"dataset.library={library}",
-    )
-    assert cli("train", *SMOKE, "--workspace", workspace, "--from", "models:/airfoilgen@champion", *steps)[0] == 0
-    before, after = (
-        airfoilgen.load(f"models:/airfoilgen/{v}", workspace=workspace).generate(n=400, raw=True).table for v in (1, 2)
-    )
-    thick = (pl.col("thickness") > 0.28).mean()
-    assert after.select(thick).item() > before.select(thick).item() + 0.15
+    settings = "train.denoiser.steps=400", "train.tuning.steps=160", f"dataset.library={library}"
+    options = "--workspace", workspace, "--from", "packaged", *(f"--set={setting}" for setting in settings)
+    assert cli("train", *SMOKE, *options)[0] == 0
+    tuned = airfoilgen.load("models:/airfoilgen/2", workspace=workspace)
+    before, after = ((m.generate(n=400, raw=True).table["thickness"] > 0.28).mean() for m in (model, tuned))
+    assert after > before + 0.15

@@ -18,13 +18,13 @@ _FLOOR_STATIONS = [20, 50, 70, 80, 87, 92, 96, 99]
 _PEAK_WITHIN = (18, 68)
 # How far the nose radii of the two surfaces may differ. Kulfan's form allows a jump there, and a swept circle does not.
 _MOST_LOPSIDED = 0.015
-_ROUGHNESS = 0.03
+_ROUGHNESS, _NOSE_JUMP = 0.03, 8.0
 
 
 def roughness(ordinates: Tensor) -> Tensor:
-    """A small cost on Kulfan weights that zigzag, which is how an optimum games the surrogate."""
+    """A small cost on Kulfan weights that zigzag, which is how an optimum games the surrogate, or jump at the nose."""
     weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
-    return _ROUGHNESS * weights.diff(2).square().sum((1, 2))
+    return _ROUGHNESS * weights.diff(2).square().sum((1, 2)) + _NOSE_JUMP * weights[:, :, 0].sum(1).square()
 
 
 def soundness(ordinates: Tensor) -> Tensor:

@@ -93,7 +93,7 @@ class Search:
             if solution.feasible:
                 return solution
             return Space(self._problem, solution.candidate, solution.directions, space.costs, space.margins).restore(
-                steps // 2
+                _RESTORING_STEPS // 4
             )
 
         return self._guarded(start, solve)
@@ -114,8 +114,8 @@ class Search:
         shapes = best.candidate.ordinates + pushes * (1.5 * APART / pushes.abs().amax((1, 2), keepdim=True))
         start = best.candidate._replace(ordinates=shapes[margin(shapes).amin(1).argmax()])
         found = self.optimise(start, [margin], steps=_VARIANT_STEPS, directions=best.directions)
-        if found.feasible and found.cost > best.cost + NEARLY_AS_GOOD:
-            return self.optimise(found.candidate, [margin], steps=3 * _VARIANT_STEPS, directions=found.directions)
+        if not found.feasible or found.cost > best.cost + NEARLY_AS_GOOD:
+            return self.optimise(found.candidate, [margin], steps=4 * _VARIANT_STEPS, directions=found.directions)
         return found
 
     def _settle(self, csrep: Tensor, alpha: Tensor) -> Tensor:

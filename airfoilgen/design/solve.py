@@ -70,9 +70,13 @@ def _distinct_rows(finished: Finished, order: Sequence[int], n: int) -> list[int
     return kept
 
 
-def _several(search: Search, first: Solution, n: int, seed: int, xfoil: bool) -> tuple[Finished, list[int]]:
+def _several(
+    search: Search, first: Solution, starts: Sequence[Candidate], n: int, seed: int, xfoil: bool
+) -> tuple[Finished, list[int]]:
     """More designs round the first, and the rows of the best `n` that are distinct."""
     solutions, random, wanted = [first], torch.Generator().manual_seed(seed), n + (_XFOIL_POOL - 1) * xfoil
+    # Other starts can end in other optima. Beside XFoil's time they cost little.
+    solutions += [found for start in starts[1:] if xfoil and (found := search.optimise(start)).feasible]
     for _ in range(_TRIES):
         _add_variants(search, solutions, wanted, random)
         ranked = refine(search, solutions) if xfoil else solutions
@@ -113,7 +117,7 @@ def design(generator: Generator, brief: Brief, n: int, seed: int, original: Tens
             f"no design meets the brief; {cause}. {closest.misses()}", closest
         )
 
-    finished, rows = _several(search, solution, n, seed, xfoil) if n > 1 or xfoil else (finished, [0])
+    finished, rows = _several(search, solution, starts, n, seed, xfoil) if n > 1 or xfoil else (finished, [0])
     designs = brief_designs(search, finished, rows, xfoil)
     if confidence != levels[0]:
         designs = designs.noting(
