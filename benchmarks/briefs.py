@@ -37,7 +37,7 @@ def design(options):
     model.design(BRIEFS["keel"]), baseline.solve_brief(BRIEFS["keel"])
     for name, brief in BRIEFS.items():
         theirs, one, eight = (
-            timed(f)[1]
+            timed(f, 3)[1]
             for f in (
                 partial(baseline.solve_brief, brief),
                 partial(model.design, brief),

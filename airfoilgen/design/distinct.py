@@ -11,13 +11,16 @@ _STATIONS = slice(22, 84, 5)
 
 
 def distinct(ordinates: Tensor, apart: float, group: Tensor | None = None) -> Tensor:
-    """Which profiles (B,) lie at least `apart` from every earlier one of their group."""
+    """Which profiles (B,) to keep, earlier ones first, so that those of one group are at least `apart`."""
     features = ordinates[..., _STATIONS].flatten(1).cpu().double().numpy()
     if group is not None:
         features = np.column_stack([features, group.cpu()])
     keep = np.ones(len(features), bool)
-    # Pairs come with the earlier profile first.
-    keep[KDTree(features).query_pairs(apart * _OBLIQUITY, p=np.inf, output_type="ndarray")[:, 1]] = False
+    # Pairs come with the earlier profile first. One that nothing earlier is close to stays, and removes those near it.
+    pairs = KDTree(features).query_pairs(apart * _OBLIQUITY, p=np.inf, output_type="ndarray")
+    while len(pairs):
+        keep[pairs[~np.isin(pairs[:, 0], pairs[:, 1]), 1]] = False
+        pairs = pairs[keep[pairs].all(1)]
     return torch.from_numpy(keep).to(ordinates.device)
 
 

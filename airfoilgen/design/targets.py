@@ -26,10 +26,21 @@ APART = 1e-3
 _MOST_HIDDEN_DETAIL = 2e-3
 # Designs that NeuralFoil is less sure of than this rank after all the others.
 _TRUSTED = 0.9
-# The most steps of correction in each round. Only hard requests reach the later ones.
-_ROUNDS = (10, 24, 48, 48, 48, 48)
 _PROBE = 256
+# A request that nothing has met in this many rounds is given up.
+_HOPELESS_AFTER = 3
 _MOST_MISSED = 4
+
+
+class _Effort(NamedTuple):
+    # The most steps of correction.
+    steps: int
+    # A random push before it, in standard deviations of the training shapes.
+    scatter: float = 0.0
+
+
+# Only a hard or narrow request reaches the later rounds, and it needs starts that the network would not give.
+_ROUNDS = (_Effort(10), _Effort(20, 0.1), _Effort(40, 0.25), _Effort(40, 0.4), _Effort(40, 0.4), _Effort(40, 0.4))
 
 
 class _Candidates(NamedTuple):
@@ -52,18 +63,24 @@ def check_count(n: int, seed: int, most: int) -> None:
 
 
 def _draw(
-    generator: Generator, wanted: Requirements, request: Tensor, random: torch.Generator, steps: int
+    generator: Generator, wanted: Requirements, request: Tensor, random: torch.Generator, effort: _Effort
 ) -> _Candidates:
-    """One candidate for each entry of `request`, corrected by at most so many steps. With none it is raw."""
+    """One candidate for each entry of `request`, corrected with this effort. With no steps it is raw."""
     parts = []
     for rows, latent in zip(
         request.split(512), sample_latents(generator, wanted[request], random).split(512), strict=True
     ):
         asked, controls = wanted[rows], generator.decode(latent)
-        csrep, ordinates, _ = sweep(correct(controls, asked, generator.variation, steps)[0] if steps else controls)
+        if effort.steps:
+            push = torch.randn(len(rows), len(generator.variation), generator=random).to(controls) @ generator.variation
+            push[:, -1] = 0
+            controls = correct(
+                controls + effort.scatter * push.view_as(controls), asked, generator.variation, effort.steps
+            )[0]
+        csrep, ordinates, _ = sweep(controls)
         values, confidence = measure(ordinates, asked.point)
         met = asked.met(values).all(1) & ~is_wavy(ordinates)
-        if steps:
+        if effort.steps:
             met &= hidden_detail(ordinates).abs().amax((1, 2)) < _MOST_HIDDEN_DETAIL
         parts.append((rows, csrep, ordinates, values, confidence, met))
     return _joined(parts)
@@ -83,15 +100,15 @@ def _first_by(candidates: _Candidates, key: Tensor, most: int) -> _Candidates:
 
 
 def _search(
-    draw: Callable[[Tensor, int], _Candidates], wanted: Requirements, n: int
+    draw: Callable[[Tensor, _Effort], _Candidates], wanted: Requirements, n: int
 ) -> tuple[_Candidates, _Candidates]:
     """Up to `n` distinct designs for each request, and the closest of the candidates that missed."""
     requests = torch.arange(len(wanted), device=wanted.re.device)
     # A small first round finds out that a request is impossible before a large one is spent on it.
     counts, drawn = torch.full_like(requests, min(n + 1 + n // 8, _PROBE + _PROBE // 8)), torch.zeros_like(requests)
     kept, missed = list[_Candidates](), list[_Candidates]()
-    for steps in _ROUNDS:
-        fresh, drawn = draw(requests.repeat_interleave(counts), steps), drawn + counts
+    for turn, effort in enumerate(_ROUNDS, 1):
+        fresh, drawn = draw(requests.repeat_interleave(counts), effort), drawn + counts
         found, closest = _joined([*kept, fresh.take(fresh.met)]), _joined([*missed, fresh.take(~fresh.met)])
         found = found.take(distinct(found.ordinates, APART, found.request))
         distance = wanted[closest.request].miss(closest.values).norm(dim=1)
@@ -99,7 +116,7 @@ def _search(
         have = found.request.bincount(minlength=len(wanted))
         by_yield = (1.25 * (n - have) * drawn / have.clamp_min(0.5)).clamp_max(4 * n + 64).long() + 4
         counts = by_yield.where(have > 0, by_yield.clamp_max(_PROBE)).where(
-            (have < n) & ((have > 0) | (drawn < 1.5 * _PROBE)), 0
+            (have < n) & ((have > 0) | (turn < _HOPELESS_AFTER)), 0
         )
         if not counts.any():
             break
@@ -141,8 +158,8 @@ def generate(generator: Generator, wanted: Requirements, n: int, seed: int, raw:
     wanted, random = wanted.to(generator.device), torch.Generator().manual_seed(int(seed))
     if raw:
         request = torch.arange(len(wanted), device=generator.device).repeat_interleave(n)
-        return _designs(_draw(generator, wanted, request, random, 0), wanted, raw)
-    found, closest = _search(lambda request, steps: _draw(generator, wanted, request, random, steps), wanted, n)
+        return _designs(_draw(generator, wanted, request, random, _Effort(0)), wanted, raw)
+    found, closest = _search(lambda request, effort: _draw(generator, wanted, request, random, effort), wanted, n)
     return [
         designs
         if len(designs) == n
