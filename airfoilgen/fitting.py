@@ -15,7 +15,6 @@ from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_de
 from airfoilgen.geometry.extract import GOOD_FIT, extract
 from airfoilgen.geometry.measures import is_wavy
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.hardware import keep_freed_memory
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
 from airfoilgen.sections import Sections, Sources
@@ -63,7 +62,6 @@ def _outputs(sources: Sequence[str]) -> list[str]:
 def fit_through(sources: Sources, generator: Generator | None) -> Fits:
     sections = Sections.of(sources)
     originals = sections.ordinates
-    keep_freed_memory()
     if generator is None or not len(originals):
         csrep, ordinates, error = extract(originals)
     else:

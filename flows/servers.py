@@ -61,6 +61,8 @@ def _await(process: subprocess.Popen[bytes], health: str, log: Path) -> None:
 def servers(workspace: Workspace, prefect_port: int, mlflow_port: int) -> Iterator[dict[str, str]]:
     """Start each server that the environment does not name, and yield both addresses."""
     named_prefect, named_mlflow = os.environ.get("PREFECT_API_URL"), os.environ.get("MLFLOW_TRACKING_URI", "")
+    # Commands keep Prefect quiet, but an unattended run needs its log.
+    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO")
     configure_prefect(workspace)
     prefect, mlflow, logs = (
         f"http://{LOOPBACK}:{prefect_port}",

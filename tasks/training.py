@@ -20,6 +20,9 @@ from airfoilgen.storage.tracking import Run
 from airfoilgen.tasks.retries import RETRIES
 from airfoilgen.training.stages import train_stage
 
+# Samples in each class. With fewer, a worse model could win a comparison by luck.
+_LEAST_COMPARED = 256
+
 
 @task(name="train", task_run_name="train {stage}", cache_policy=NO_CACHE, **RETRIES)
 def train(stage: str, start: Path, dataset: Dataset, run: Run, fresh: bool) -> Path:
@@ -63,7 +66,7 @@ def register(model: Path, dataset: Dataset, run: Run, registry: Registry) -> int
 def contest(version: int, dataset: Dataset, run: Run, registry: Registry) -> list[str]:
     """Make the version the champion unless it is worse than the one there is. Returns why it was not."""
     settings, found = dataset.settings, []
-    name = settings.model_name
+    name, per_class = settings.model_name, max(settings.train.samples_per_class, _LEAST_COMPARED)
     with registry.workspace.lock("promotion"):
         if incumbent := registry.aliases(name).get(CHAMPION):
             own = [dataset.store.read(shard) for shard in dataset.of_stage("sample") if shard.number == LIBRARY_SHARD]
@@ -73,7 +76,7 @@ def contest(version: int, dataset: Dataset, run: Run, registry: Registry) -> lis
                 generator = registry.pull(f"models:/{name}/{number}").generator.to(device)
                 scores[role] = {
                     "version": number,
-                    **evaluate(generator, settings.train.samples_per_class, sections, seed=1)[0],
+                    **evaluate(generator, per_class, sections, seed=1)[0],
                 }
             found = objections(**scores)
             run.log_scores({"comparison": scores})

@@ -46,7 +46,9 @@ class Invocation:
     def parameters(self) -> dict[str, Any]:
         """The same options as a flow's parameters."""
         paths = {"workspace": str(self.workspace.root), "config": self.config and str(self.config.resolve())}
-        return {"preset": self.preset, "recipe": self.recipe, "overrides": self.overrides or [], **paths}
+        # A deployment's runs start in another folder, where a relative path would mean something else.
+        library = [f"dataset.library={folder}"] if (folder := self.settings.dataset.library) else []
+        return {"preset": self.preset, "recipe": self.recipe, "overrides": [*(self.overrides or ()), *library], **paths}
 
     @property
     def workspace_flag(self) -> str:

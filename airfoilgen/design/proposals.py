@@ -49,5 +49,5 @@ def propose(generator: Generator, brief: Brief, count: int, seed: int) -> Tensor
     bounds[:, 3] = torch.tensor(_thickness_range(brief))
     wanted = Requirements(re, alpha, *bounds.unbind(-1))
     # How low drag can be is not known beforehand: ask for less than a first draw has.
-    bounds[:, 1, 1] = 0.8 * measure(sample_profiles(generator, wanted, seed).cpu(), wanted.point)[0][:, 1]
+    wanted.high[:, 1] = 0.8 * measure(sample_profiles(generator, wanted, seed).cpu(), wanted.point)[0][:, 1]
     return sample_profiles(generator, wanted, seed).cpu()

@@ -38,7 +38,6 @@ class Shapes:
         self.csrep = as_tensor(labels["csrep"], 2, CONTROL_COUNT).to(device)
         self.kulfan, self.thickness = (as_tensor(labels[name]).to(device) for name in ("kulfan", "thickness"))
         self.grid_class = as_tensor(labels["grid_class"].fill_null(OFF_GRID)).long().to(device)
-        self.is_real = as_tensor(labels["family"] == "real").to(device)
         self._base = labels.select("id").with_row_index().join(samples, "id", maintain_order="left")
         own = as_tensor(labels.select((pl.col("family") == "library").any().over(shard_of(pl.col("id")))).to_series())
         boost = max(1.0, _LIBRARY_SHARE / (1 - _LIBRARY_SHARE) * int((~own).sum()) / max(int(own.sum()), 1))
