@@ -34,7 +34,7 @@ def xfoil_drag(brief, points):
 def design(options):
     model = airfoilgen.load(options.model, workspace=options.workspace)
     # Both sides import and warm up before they are timed.
-    model.design(BRIEFS["keel"]), baseline.solve_brief(BRIEFS["keel"])
+    model.design(BRIEFS["trainer"]), baseline.solve_brief(BRIEFS["trainer"])
     for name, brief in BRIEFS.items():
         theirs, one, eight = (
             timed(f, 3)[1]
@@ -85,6 +85,7 @@ def drags(options):
         show(
             label,
             geometric_mean=gmean(column, nan_policy="omit"),
+            median=np.nanmedian(column),
             worst=np.nanmax(column),
             not_converged=int(np.isnan(column).sum()),
         )

@@ -35,7 +35,7 @@ def commands(options):
     with tempfile.TemporaryDirectory() as folder:
         out, brief, database = (
             ("--out", folder, "--force"),
-            ROOT / "benchmarks/briefs/keel.toml",
+            ROOT / "benchmarks/briefs/trainer.toml",
             [str(p) for p in database_paths() if p.stem != "mh112"],
         )
         request = "generate", "--cl", 0.7, "--cd", ":0.008", "--thickness", 0.13, *out
