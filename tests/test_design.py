@@ -184,3 +184,11 @@ def test_without_xfoil_the_error_says_how_to_get_it(cli, tmp_path, monkeypatch, 
     monkeypatch.setenv("PATH", str(tmp_path))
     status, _, error = cli(*command, "--xfoil", "--out", tmp_path)
     assert status == 2 and "install xfoil" in error
+
+
+@pytest.mark.parametrize("lift", [1.45, 1.6, 1.75])
+def test_a_lift_that_only_has_to_be_reached_is_passed_through(model, lift):
+    brief = {**SIMPLE, "point": [{"cl": 0.2, "re": 5e6, "cm": {"min": -0.05}}, {"cl": lift, "re": 2e6, "weight": 0}]}
+    points = model.design(brief).coordinates[0]
+    assert referee.verdict(brief, points)["missed"] == []
+    assert referee.aero(points, np.arange(5, 24, 0.1), 2e6)["CL"].max() > lift + 0.003

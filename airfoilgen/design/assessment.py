@@ -24,11 +24,15 @@ class Assessment:
     # alpha, cl, cd, cm, cp_min, confidence and, if the brief limits it, stall_margin. Each is (B, P).
     points: dict[str, Tensor]
     figure: Tensor
+    brief: Brief
 
     def take(self, rows: Sequence[int]) -> "Assessment":
         rows = list(rows)
         return Assessment(
-            self.ordinates[rows], {name: part[rows] for name, part in self.points.items()}, self.figure[rows]
+            self.ordinates[rows],
+            {name: part[rows] for name, part in self.points.items()},
+            self.figure[rows],
+            self.brief,
         )
 
     def values(self, limits: Sequence[Limit]) -> Tensor:
@@ -38,12 +42,19 @@ class Assessment:
         ]
         return torch.stack(columns, 1) if columns else self.figure.new_empty(len(self.figure), 0)
 
+    def _allowance(self, limit: Limit) -> float:
+        """A lift that sets alpha is either reached, to within the search for that alpha, or it is not."""
+        sets_alpha = (
+            limit.quantity == "cl" and limit.point is not None and self.brief.point[limit.point].lift is not None
+        )
+        return 0.15 if sets_alpha else float(limit.is_number)
+
     def misses(self, limits: Sequence[Limit]) -> Tensor:
         """By how many tolerances each limit is missed (B, L). A range is met strictly, and a number within one."""
         values = self.values(limits)
-        rows = [(k.low, k.high, QUANTITIES[k.quantity].tolerance, k.is_number) for k in limits]
-        low, high, tolerance, is_number = values.new_tensor(rows).view(-1, 4).T
-        return ((values - values.clamp(low, high)).abs() / tolerance - is_number).relu()
+        rows = [(k.low, k.high, QUANTITIES[k.quantity].tolerance, self._allowance(k)) for k in limits]
+        low, high, tolerance, allowance = values.new_tensor(rows).view(-1, 4).T
+        return ((values - values.clamp(low, high)).abs() / tolerance - allowance).relu()
 
 
 def _peak(polar: Callable[[Tensor], Tensor], grid: Tensor, heights: Tensor, rounds: int) -> Tensor:
@@ -113,4 +124,4 @@ def assess(ordinates: Tensor, brief: Brief, chosen: Tensor | None = None, rough:
     aero = at(alpha)
     points = {"alpha": alpha, "cl": aero.cl, "cd": aero.cd, "cm": aero.cm, "cp_min": aero.cp.amin((-2, -1))}
     points |= {"confidence": aero.confidence, **({"stall_margin": stall - alpha} if limits_stall else {})}
-    return Assessment(ordinates, points, brief.figure(aero.cl, aero.cd))
+    return Assessment(ordinates, points, brief.figure(aero.cl, aero.cd), brief)

@@ -20,6 +20,7 @@ Term = Callable[[Tensor], Tensor]
 # In tolerances: how far inside its range a limit is aimed at.
 INSET = 0.2
 _SLOPE_STEP = 0.25
+_HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.005
 # An optimum sits on the edge of the drag bucket, and where the network errs in its favour. So the drag to minimise is
 # the mean at these angles either side of each point, by NeuralFoil's default network and by its largest.
 # XFoil leaves the bucket sooner than NeuralFoil does at its upper edge, so there is more room on that side.
@@ -68,6 +69,18 @@ def _sums(limit: Limit, point: int, side: _Side) -> list[tuple[dict[Probe, float
     ]
 
 
+def _may_stall(brief: Brief, limit: Limit, number: int) -> bool:
+    """Whether the limit is a lift that could end up as the section's greatest. At a low one, drag prevents that."""
+    point = brief.point[number]
+    return limit.quantity == "cl" and point.lift is not None and (point.lift > _HIGH_LIFT or not point.weight)
+
+
+def _reserve(point: int) -> tuple[dict[Probe, float], float, bool]:
+    """A degree further on there is more lift still, so the polar passes through the point and does not just touch it."""
+    gain = 1 / QUANTITIES["cl"].tolerance
+    return {Probe("cl", point, 1.0): gain, Probe("cl", point): -gain}, -gain * _LIFT_RESERVE, False
+
+
 class Problem:
     """Without `with_objective` only the limits are evaluated, and the cost is 0."""
 
@@ -78,6 +91,7 @@ class Problem:
             (k, _sides(k)) for k in limits if k.point is None and not (k.quantity == "te_gap" and k.is_number)
         ]
         sums = [row for k in limits if k.point is not None for side in _sides(k) for row in _sums(k, k.point, side)]
+        sums += [_reserve(k.point) for k in limits if k.point is not None and _may_stall(brief, k, k.point)]
         lift = [Probe("cl", point) for point in range(self._count)]
         drag = [Probe("cd", point, shift) for shift in _ASIDE for point in range(self._count)] * with_objective
         probes = list(dict.fromkeys([*lift, *drag, *(probe for weights, _, _ in sums for probe in weights)]))
