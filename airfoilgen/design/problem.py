@@ -76,7 +76,7 @@ def _may_stall(brief: Brief, limit: Limit, number: int) -> bool:
 
 
 def _reserve(point: int) -> tuple[dict[Probe, float], float, bool]:
-    """A degree further on there is more lift still, so the polar passes through the point and does not just touch it."""
+    """A degree further on there is more lift, so the polar passes through the point and does not just touch it."""
     gain = 1 / QUANTITIES["cl"].tolerance
     return {Probe("cl", point, 1.0): gain, Probe("cl", point): -gain}, -gain * _LIFT_RESERVE, False
 
