@@ -9,6 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.futures import PrefectFuture
 
 from airfoilgen.flows.runners import task_runner
+from airfoilgen.hardware import torch_threads
 from airfoilgen.presets import resolve_settings
 from airfoilgen.progress import progress_bar
 from airfoilgen.storage.dataset import Dataset
@@ -37,7 +38,8 @@ def build(workspace: Workspace, dataset: Dataset, again: Collection[Shard] = ())
 
 def _fan_out(pending: list[Shard], dataset: Dataset, again: Collection[Shard]) -> list[Shard]:
     futures: dict[Shard, PrefectFuture[bool]] = {}
-    with task_runner(dataset.settings) as runner, progress_bar("dataset", len(pending)) as advance:
+    # Part of torch's thread count is global, so tasks that overlap could leave it at one for the training that follows.
+    with torch_threads(1), task_runner(dataset.settings) as runner, progress_bar("dataset", len(pending)) as advance:
         for shard in pending:
             arguments = {
                 "shard": shard,
