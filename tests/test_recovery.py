@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from distributed import LocalCluster
 
 import airfoilgen
 from airfoilgen.storage.registry import Registry
@@ -15,6 +16,8 @@ from airfoilgen.storage.workspace import Workspace
 
 from services import COMMAND, addresses, family, object_store, running, wait_for
 from support import SMOKE, all_rows, shard_times, smoke_dataset
+
+needs_s3 = pytest.mark.skipif(not shutil.which("weed") and not os.environ.get("CI"), reason="needs SeaweedFS")
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +88,21 @@ def test_dask_survives_a_killed_worker_and_stays_on_loopback(start, tmp_path, cl
     assert all_rows(smoke_dataset(tmp_path)).equals(clean)
 
 
-@pytest.mark.skipif(not shutil.which("weed") and not os.environ.get("CI"), reason="needs SeaweedFS")
+@needs_s3
+def test_one_worker_and_a_dask_cluster_give_the_same_rows_on_s3(prefect_api, cli, tmp_path, clean):
+    loopback = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    with (
+        object_store(tmp_path) as address,
+        LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, **loopback) as cluster,
+    ):
+        for folder, engine in (("one", "workers=1"), ("cluster", f"dask={cluster.scheduler_address}")):
+            store = f"dataset.store={address.replace('/data?', f'/{folder}?')}"
+            status, out, _ = cli("dataset", "build", *SMOKE, "--workspace", tmp_path, "--set", store, "--set", engine)
+            assert status == 0 and "built 12 shards" in out and all_rows(smoke_dataset(tmp_path, store)).equals(clean)
+        assert cluster.scheduler.n_tasks >= 12
+
+
+@needs_s3
 def test_s3_holds_the_same_rows_and_trains(prefect_api, cli, tmp_path, clean, finished_run):
     with object_store(tmp_path) as address:
         status, out, error = cli("train", *SMOKE, "--workspace", tmp_path / "w", "--set", f"dataset.store={address}")
