@@ -41,6 +41,15 @@ class DatasetSettings(Checked):
     # Where the shards live: a folder or an s3:// address. By default, `data` in the workspace.
     store: str | None = None
 
+    @field_validator("store")
+    @classmethod
+    def _holds_no_secret(cls, store: str | None) -> str | None:
+        if store and "@" in store.partition("://")[2]:
+            raise ValueError(
+                "Prefect would record the credentials in this address; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
+        return store
+
 
 class LabelSettings(Checked):
     re: Annotated[float, Field(ge=2e3, le=2.6e8)] = 2e6
@@ -63,6 +72,11 @@ class Optimisation(Checked):
 
     def step_count(self, rows: int) -> int:
         return self.epochs * -(-rows // self.batch) if self.epochs else self.steps
+
+
+class Tuning(Optimisation):
+    # How firmly each sample is held near the untuned model's. More keeps samples varied; less makes them more accurate.
+    drift_weight: Annotated[float, Field(ge=0, le=1e4)] = 120.0
 
 
 class AutoencoderSettings(Checked):
@@ -127,7 +141,7 @@ class TrainingSettings(Checked):
     quantiser: Optimisation = Optimisation()
     autoencoder: Optimisation
     denoiser: Optimisation
-    tuning: Optimisation = Optimisation()
+    tuning: Tuning = Tuning()
     # Fine-tuning takes this share of the denoiser's and the tuning's steps.
     fine_tune_share: Annotated[float, Field(gt=0, le=10)] = 0.5
     device: Literal["auto", "cpu", "cuda"] = "auto"

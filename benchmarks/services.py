@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest import mock
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
@@ -93,10 +94,13 @@ def object_store(folder):
         *(f"{option}={port}" for option, port in ports.items()),
     ]
     keys = {"AWS_ACCESS_KEY_ID": "airfoils", "AWS_SECRET_ACCESS_KEY": "not-a-secret"}
-    with running(arguments, Path(folder) / "weed.log", **keys):
+    with (
+        mock.patch.dict(os.environ, keys, AWS_EC2_METADATA_DISABLED="true"),
+        running(arguments, Path(folder) / "weed.log"),
+    ):
         place = f"127.0.0.1:{ports['-s3.port']}"
         query = f"endpoint_override={place}&scheme=http&region=us-east-1&allow_bucket_creation=true"
-        address = f"s3://{':'.join(keys.values())}@shards/data?{query}"
+        address = f"s3://shards/data?{query}"
         wait_for(lambda: fetch(f"http://{place}/status"))
         files, root = fs.FileSystem.from_uri(address)
         wait_for(lambda: files.create_dir(root) or True)

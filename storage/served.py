@@ -15,7 +15,9 @@ from airfoilgen.errors import InputError
 from airfoilgen.geometry.measures import MEASURES
 from airfoilgen.requirements import QUANTITIES, Requirements
 
-_COLUMNS = (*QUANTITIES, "re", "alpha")
+_NAMES = (*QUANTITIES, "re", "alpha")
+# MLflow drops a column that the signature lacks, so it has the field's usual spellings too, such as CL and Re.
+_COLUMNS = tuple(spell(name) for spell in (str, str.upper, str.title) for name in _NAMES)
 _PARAMETERS: dict[str, Any] = {"n": 1, "seed": 0, "raw": False}
 
 # One of the paper's classes, so that every recipe can answer it.
@@ -44,12 +46,11 @@ SIGNATURE = ModelSignature(
 
 
 def _request(number: int, row: dict[str, Any]) -> Requirements:
-    given = {
-        name: value
-        for name, value in row.items()
-        if name in _COLUMNS and not (pd.api.types.is_scalar(value) and pd.isna(value))
-    }
+    filled = [name for name, value in row.items() if not (pd.api.types.is_scalar(value) and pd.isna(value))]
+    given = {name.lower(): row[name] for name in filled}
     try:
+        if len(given) < len(filled):
+            raise InputError(f"a quantity is given twice among {', '.join(filled)}")
         return Requirements.parse(**given)
     except InputError as error:
         raise InputError(f"request {number}: {error}") from None
@@ -69,9 +70,8 @@ class ServedModel:
         self.model = airfoilgen.load(folder)
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        # MLflow drops columns that it does not know, so a frame of misspelt ones arrives empty.
-        if not 1 <= len(model_input) <= MOST_DESIGNS or model_input.columns.intersection(_COLUMNS).empty:
-            raise InputError(f"give 1 to {MOST_DESIGNS:,} requests, with some of the columns {', '.join(_COLUMNS)}")
+        if model_input.empty or len(model_input) > MOST_DESIGNS:
+            raise InputError(f"give 1 to {MOST_DESIGNS:,} requests, with some of the columns {', '.join(_NAMES)}")
         wanted = Requirements.join([_request(*numbered) for numbered in enumerate(model_input.to_dict("records"))])
         results = generate(self.model.generator, wanted, **_PARAMETERS | (params or {}))
         rows = pl.concat([_rows(*numbered) for numbered in enumerate(results)], how="diagonal")

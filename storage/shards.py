@@ -54,7 +54,7 @@ class ShardStore:
         try:
             self._files, self._root = fs.FileSystem.from_uri(location)
         except pa.ArrowInvalid as error:
-            raise InputError(f"dataset.store: {without_credentials(str(error))}") from None
+            raise InputError(f"dataset.store: {error}") from None
 
     def path(self, stem: str, suffix: str = ".parquet") -> str:
         return f"{self._root}/{stem}{suffix}"
@@ -165,8 +165,3 @@ class ShardStore:
 def _seal(receipt: dict[str, object]) -> str:
     """A digest of the receipt's own content, so that damage to it shows too."""
     return hashlib.sha256(json.dumps(receipt, sort_keys=True).encode()).hexdigest()
-
-
-def without_credentials(text: str) -> str:
-    """Text in which no address has a user name or password."""
-    return re.sub(r"://\S*@", "://", text)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import sqlite3
 import tempfile
 import time
@@ -18,7 +19,6 @@ from mlflow.exceptions import MlflowException
 
 from airfoilgen.errors import InputError
 from airfoilgen.files.folder import write_files
-from airfoilgen.storage.shards import without_credentials
 from airfoilgen.storage.workspace import Workspace
 
 EXPERIMENT = "airfoilgen"
@@ -33,6 +33,11 @@ _LOCATIONS = {
 logging.getLogger("mlflow").setLevel(os.environ.get("MLFLOW_LOGGING_LEVEL", "ERROR").upper())
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+
+def without_credentials(text: str) -> str:
+    """Text in which no address has a user name or password."""
+    return re.sub(r"://\S*@", "://", text)
 
 
 def _follow_move(workspace: Workspace) -> None:
@@ -146,7 +151,7 @@ class Run:
             self.tracking.client.log_artifacts(self.id, str(write_files(Path(scratch), files, False)))
 
     def log_dataset(self, lineage: Mapping[str, Any], location: str) -> None:
-        source = json.dumps({"uri": without_credentials(location)})
+        source = json.dumps({"uri": location})
         profile = json.dumps({"num_rows": lineage["shapes"]})
         dataset = Dataset(
             "airfoils", lineage["digest"], "s3" if "://" in location else "local", source, profile=profile

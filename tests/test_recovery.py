@@ -102,6 +102,13 @@ def test_one_worker_and_a_dask_cluster_give_the_same_rows_on_s3(prefect_api, cli
         assert cluster.scheduler.n_tasks >= 12
 
 
+def test_credentials_in_a_store_address_are_refused_before_anything_is_recorded(cli, tmp_path):
+    store = "dataset.store=s3://me:not/a-secret@shards?endpoint_override=127.0.0.1:1&region=us-east-1"
+    status, out, error = cli("dataset", "build", *SMOKE, "--workspace", tmp_path / "w", "--set", store)
+    assert status == 2 and "AWS_SECRET_ACCESS_KEY" in error and "a-secret" not in out + error
+    assert not (tmp_path / "w").exists()
+
+
 @needs_s3
 def test_s3_holds_the_same_rows_and_trains(prefect_api, cli, tmp_path, clean, finished_run):
     with object_store(tmp_path) as address:

@@ -1,7 +1,10 @@
 import json
 import shutil
+import sys
 
+import mlflow
 import numpy as np
+import pandas as pd
 import pytest
 
 import airfoilgen
@@ -88,6 +91,18 @@ print(sys.modules["airfoilgen"].__file__, "prefect" in sys.modules)
     assert referee.on_target(np.c_[rows[0]["x"], rows[0]["y"]], {"cl": 0.5, "thickness": 0.12}, 1, 1e6)
     assert referee.on_target(np.c_[rows[3]["x"], rows[3]["y"]], {"cl": (0.2, 0.4)})
     assert origin.endswith("/code/airfoilgen/__init__.py False")
+
+
+def test_pyfunc_takes_the_usual_spellings_of_its_columns(finished_run, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])  # MLflow puts the model's own copy of the code on it.
+    model = mlflow.pyfunc.load_model(str(next(finished_run.rglob("MLmodel")).parent))
+    request = {"cl": [0.5], "cm": [-0.05], "re": [3e5], "alpha": [2]}
+    plain = model.predict(pd.DataFrame(request), params={"raw": True})
+    for names in (["CL", "CM", "Re", "Alpha"], ["Cl", "Cm", "RE", "alpha"]):
+        assert model.predict(pd.DataFrame(request).set_axis(names, axis=1), params={"raw": True}).equals(plain)
+    for frame, cause in (({**request, "CL": [0.6]}, "given twice"), ({"lift": [0.5]}, "some of the columns")):
+        with pytest.raises(airfoilgen.InputError, match=cause):
+            model.predict(pd.DataFrame(frame))
 
 
 def test_a_moved_workspace_loads_its_champion(workspace, tmp_path):

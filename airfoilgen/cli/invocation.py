@@ -58,7 +58,7 @@ class Invocation:
     def flags(self) -> str:
         """The same options as they would be typed."""
         given = [("preset", self.preset), ("recipe", self.recipe), ("config", self.config)]
-        given += [("set", override) for override in self.overrides or () if "@" not in override]
+        given += [("set", override) for override in self.overrides or ()]
         return self.workspace_flag + "".join(f" --{name} {shlex.quote(str(value))}" for name, value in given if value)
 
     def prefect(self) -> AbstractContextManager[None]:

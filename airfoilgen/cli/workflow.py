@@ -101,7 +101,7 @@ def serve(
     from contextlib import suppress
 
     from airfoilgen.flows.servers import servers
-    from airfoilgen.storage.shards import without_credentials
+    from airfoilgen.storage.tracking import without_credentials
 
     schedule = invocation.dataset.settings.schedule
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -16,7 +16,7 @@ from airfoilgen.requirements import QUANTITIES, Requirements, measure
 from airfoilgen.training.data import Shapes
 
 _MOST_RECONSTRUCTED = 8192
-_SPREAD_SHAPES = 32
+_SPREAD_SHAPES, _SPREAD_PAIRS = 32, 4096
 # In tolerances.
 _NEAR = 5
 _TARGET_RE = (1e5, 1e7)
@@ -84,7 +84,7 @@ def class_spread(samples: GridSamples, data: Shapes) -> dict[str, float]:
         members = data.outline[data.grid_class == number]
         if len(members) >= _SPREAD_SHAPES:
             drawn = by_arc_length(ordinates, OUTLINE_POINTS)
-            ratios.append(diversity(drawn, _SPREAD_SHAPES**2) / diversity(members, _SPREAD_SHAPES**2))
+            ratios.append(diversity(drawn, _SPREAD_PAIRS) / diversity(members, _SPREAD_PAIRS))
     return {"spread_mean": sum(ratios) / len(ratios), "spread_worst": min(ratios)} if ratios else {}
 
 

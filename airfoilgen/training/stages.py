@@ -17,7 +17,7 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
-from airfoilgen.settings import Optimisation, Settings, digest
+from airfoilgen.settings import Optimisation, Settings, Tuning, digest
 from airfoilgen.training.data import Shapes, TrainingData
 from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
 from airfoilgen.training.requests import Requests
@@ -95,12 +95,13 @@ def _denoiser(
 def _tuning(
     generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
 ) -> tuple[nn.Module, Objective]:
+    assert isinstance(settings, Tuning)
     teacher = copy.deepcopy(generator)
     generator.codec.requires_grad_(False)
     requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator.architecture.diffusion))
 
     def objective(done: float) -> dict[str, Tensor]:
-        return tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings.bf16)
+        return tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings)
 
     return nn.ModuleList([generator.denoiser, generator.embedding]), objective
 

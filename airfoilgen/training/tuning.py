@@ -11,18 +11,19 @@ from airfoilgen.geometry.measures import ripple
 from airfoilgen.hardware import reduced_precision
 from airfoilgen.models.generator import Generator
 from airfoilgen.requirements import Requirements, measure
+from airfoilgen.settings import Tuning
 
 _TEACHER_STEPS = 8
 # How far inside its bounds a sample aims: a share of a range's width, or tolerances from a single bound.
 _INSET_SHARE, _INSET = 0.12, 5.0
 # A range is met or not, so a small miss of one counts for more than a small miss of a number.
 _RANGE_WEIGHT = 3.0
-_WEIGHTS = {"miss": 1.0, "drift": 120.0, "ripple": 10.0}
+_RIPPLE_WEIGHT = 10.0
 
 
-def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, bf16: bool) -> dict[str, Tensor]:
+def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, settings: Tuning) -> dict[str, Tensor]:
     noise = student.noise(len(wanted))
-    with reduced_precision(student.device, bf16):
+    with reduced_precision(student.device, settings.bf16):
         with torch.no_grad():
             anchor = teacher.sample(wanted, noise=noise, steps=_TEACHER_STEPS, guidance=0)
         latent = student.sample(wanted, noise=noise)
@@ -35,4 +36,4 @@ def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, 
         "drift": ((latent - anchor).square() / student.space.spread).mean(),
         "ripple": ripple(ordinates).mean(),
     }
-    return {"loss": torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum(), **terms}
+    return {"loss": terms["miss"] + settings.drift_weight * terms["drift"] + _RIPPLE_WEIGHT * terms["ripple"], **terms}
