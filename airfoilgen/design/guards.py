@@ -21,10 +21,14 @@ _MOST_LOPSIDED = 0.015
 _ROUGHNESS, _NOSE_JUMP = 0.03, 8.0
 
 
+def _irregularities(ordinates: Tensor) -> Tensor:
+    weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
+    return torch.cat([_ROUGHNESS**0.5 * weights.diff(2).flatten(1), _NOSE_JUMP**0.5 * weights[:, :, :1].sum(1)], 1)
+
+
 def roughness(ordinates: Tensor) -> Tensor:
     """A small cost on Kulfan weights that zigzag, which is how an optimum games the surrogate, or jump at the nose."""
-    weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
-    return _ROUGHNESS * weights.diff(2).square().sum((1, 2)) + _NOSE_JUMP * weights[:, :, 0].sum(1).square()
+    return _irregularities(ordinates).square().sum(1)
 
 
 def soundness(ordinates: Tensor) -> Tensor:
@@ -85,13 +89,18 @@ def close_to(original: Tensor, reach: float) -> Term:
 
 @cache
 def smooth_directions(symmetric: bool, free_gap: bool) -> Tensor:
-    """The shapes that NeuralFoil sees whole, as directions (M, 2, N) scaled so that each costs about as much drag."""
+    """The shapes that NeuralFoil sees whole, as directions (M, 2, N) in which a brief's cost curves about equally.
+
+    Roughness's share of that curvature is exact. The rest was fitted to what the search learns on random briefs.
+    """
     basis = kulfan_basis()
     sides, gap = basis[:WEIGHTS_PER_SIDE], basis[-1:][:free_gap]
     shapes = torch.cat([sides - sides.flip(1) if symmetric else basis[:-1], gap])
-    slopes = shapes.diff() / stations_like(shapes).sqrt().diff()
-    features = torch.cat([30 * shapes.flatten(1), 10 * slopes.flatten(1), 30 * slopes.diff().flatten(1)], 1)
-    form = features @ features.T / shapes.shape[-1]
+    x = stations_like(shapes)
+    slopes = shapes.diff() / x.sqrt().diff()
+    suction_bends = slopes.diff()[:, :1] * (1 - x[1:-1]) ** 2
+    features = torch.cat([f.flatten(1) for f in (45 * shapes, 5 * slopes, 50 * slopes.diff(), 150 * suction_bends)], 1)
+    form = features @ features.T / len(x) + 2 * _irregularities(shapes) @ _irregularities(shapes).T
     return torch.linalg.solve_triangular(torch.linalg.cholesky(form), shapes.flatten(1), upper=False).view_as(shapes)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from airfoilgen.design import guards
@@ -91,8 +92,9 @@ def _several(
 
 @torch.no_grad()
 @torch_threads(1)
+@threadpool_limits.wrap(1, "blas")
 def design(generator: Generator, brief: Brief, n: int, seed: int, original: Tensor | None, xfoil: bool) -> Designs:
-    """`original` is a profile (2, N) to improve. The tensors here are so small that more threads only slow them."""
+    """`original` is a profile (2, N) to improve. The arrays here are so small that more threads only slow them."""
     check_count(n, seed, MOST_DESIGNS)
     costs = [] if original is None else [guards.close_to(original, _LOYALTY)]
     proposals, levels = (
