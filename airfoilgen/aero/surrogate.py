@@ -1,5 +1,6 @@
 """NeuralFoil (Sharpe and Hansman, 2025) as a batched, differentiable torch function over the package's own weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.util import find_spec
@@ -52,53 +53,69 @@ class Performance(NamedTuple):
         return 1 - self.speed.square()
 
 
+def _with_mirror(order: Sequence[int], signs: Sequence[int]) -> np.ndarray:
+    """The identity, and the matrix that takes the network's inputs or outputs to those of the mirrored problem."""
+    same = np.eye(len(order))
+    return np.stack([same, same[order] * np.c_[signs]])
+
+
 class _Surrogate:
-    """Maps Kulfan weights (..., 18) and an operating point to performance. Inputs are taken as they come, unchecked."""
+    """Maps Kulfan weights (..., 18) and an operating point to performance. Inputs are taken as they come, unchecked.
+
+    NeuralFoil averages its answer with that for the mirrored problem, which makes it exactly symmetric. A design makes
+    many small calls, whose cost is the number of operations, so every linear step is folded into a matrix beforehand.
+    """
 
     def __init__(self, size: ModelSize, device: torch.device, dtype: torch.dtype) -> None:
         # Importing the package takes over a second; its files can be found without that.
         spec = find_spec("neuralfoil")
         assert spec is not None and spec.origin is not None
         folder = Path(spec.origin).parent / "nn_weights_and_biases"
-        stored = np.load(folder / f"nn-{size}.npz")
-        floats, indices = partial(torch.tensor, device=device, dtype=dtype), partial(torch.tensor, device=device)
-        layers = [
-            (floats(stored[f"net.{i}.weight"]), floats(stored[f"net.{i}.bias"])) for i in range(0, len(stored), 2)
+        stored, inputs = np.load(folder / f"nn-{size}.npz"), np.load(folder / "scaled_input_distribution.npz")
+        *layers, (weight, bias) = [
+            (stored[f"net.{i}.weight"], stored[f"net.{i}.bias"]) for i in range(0, len(stored), 2)
         ]
-        wanted = [0, 1, 2, 3, *_UPPER_SPEED, *_LOWER_SPEED]
-        self.layers = [*layers[:-1], (layers[-1][0][wanted], layers[-1][1][wanted])]
-        inputs = np.load(folder / "scaled_input_distribution.npz")
+        floats = partial(torch.tensor, device=device, dtype=dtype)
+        self.layers = [(floats(weight), floats(bias)) for weight, bias in layers]
         self.mean, self.precision = floats(inputs["mean_inputs_scaled"]), floats(inputs["inv_cov_inputs_scaled"])
 
-        # NeuralFoil averages its answer with that for the mirrored problem, which makes it exactly symmetric.
         side = WEIGHTS_PER_SIDE
+        both = _with_mirror(
+            [*range(side, 2 * side), *range(side), *range(16, 23), 24, 23], [-1] * 17 + [1, -1] + [1] * 6
+        )
+        # The network takes 50 times the gap, (log Re - 12.5) / 3.5 and (n_crit - 9) / 4.5.
+        centre, scale = np.zeros(25), np.ones(25)
+        centre[[21, 22]], scale[[17, 21, 22]] = (12.5, 9), (50, 1 / 3.5, 1 / 4.5)
+        self.centre, self.both = floats(centre), floats(np.vstack(both * scale))
+
         upper, lower = range(4, 4 + _LAYER_POINTS), range(4 + _LAYER_POINTS, 4 + 2 * _LAYER_POINTS)
-        self.mirror_inputs = indices([*range(side, 2 * side), *range(side), *range(16, 23), 24, 23])
-        self.input_signs = floats([-1] * 17 + [1, -1] + [1] * 6)
-        self.mirror_outputs = indices([0, 1, 2, 3, *lower, *upper])
-        self.output_signs = floats([1, -1, 1, -1] + [-1] * 2 * _LAYER_POINTS)
+        mean = _with_mirror([0, 1, 2, 3, *lower, *upper], [1, -1, 1, -1] + [-1] * 2 * _LAYER_POINTS) / 2
+        # It gives confidence as a logit, 2 CL, (log CD + 4) / 2 and 20 CM.
+        mean[:, :4] *= np.c_[[1, 1 / 2, 2, 1 / 20]]
+        wanted = [0, 1, 2, 3, *_UPPER_SPEED, *_LOWER_SPEED]
+        self.head = floats(np.hstack(mean @ weight[wanted])), floats(mean.sum(0) @ bias[wanted])
+        self.head[1][2] -= 4
 
     def __call__(self, kulfan: Tensor, point: OperatingPoint) -> Performance:
         fields = point.re, point.alpha, point.n_crit, point.xtr_upper, point.xtr_lower
-        gap, re, alpha, n_crit, xtr_upper, xtr_lower = torch.broadcast_tensors(
-            kulfan[..., -1], *(torch.as_tensor(field, dtype=kulfan.dtype, device=kulfan.device) for field in fields)
-        )
+        re, alpha, *layer = (torch.as_tensor(field, dtype=kulfan.dtype, device=kulfan.device) for field in fields)
         alpha = alpha.deg2rad()
-        angles = (2 * alpha).sin(), alpha.cos(), alpha.sin().square()
-        flow = torch.stack([50 * gap, *angles, (re.log() - 12.5) / 3.5, (n_crit - 9) / 4.5, xtr_upper, xtr_lower], -1)
-        inputs = torch.cat([kulfan[..., :-1].expand(*gap.shape, -1), flow], -1)
-        both = torch.stack([inputs, inputs.index_select(-1, self.mirror_inputs) * self.input_signs])
-
-        hidden = nn.functional.linear(both, *self.layers[0])
-        for weight, bias in self.layers[1:]:
-            hidden = nn.functional.linear(nn.functional.silu(hidden), weight, bias)
-        outputs = (hidden[0] + hidden[1].index_select(-1, self.mirror_outputs) * self.output_signs) / 2
+        flow = torch.stack(
+            torch.broadcast_tensors((2 * alpha).sin(), alpha.cos(), alpha.sin().square(), re.log(), *layer), -1
+        )
+        batch = np.broadcast_shapes(kulfan.shape[:-1], flow.shape[:-1])
+        inputs = torch.cat([kulfan.expand(*batch, -1), flow.expand(*batch, -1)], -1) - self.centre
+        # Each problem's row is followed by its mirror image's.
+        hidden = both = nn.functional.linear(inputs, self.both).view(-1, len(self.mean))
+        for weight, bias in self.layers:
+            hidden = nn.functional.silu(nn.functional.linear(hidden, weight, bias))
+        outputs = nn.functional.linear(hidden.view(*batch, 2 * hidden.shape[1]), *self.head)
         # Confidence fades with the Mahalanobis distance from NeuralFoil's training inputs.
         offset = both - self.mean
-        strangeness = (offset @ self.precision * offset).mean((0, -1)) / 2
-        confidence, cl, cd, cm = outputs[..., :4].unbind(-1)
+        strangeness = (offset @ self.precision * offset).view(*batch, len(self.both)).mean(-1) / 2
+        logit, cl, log_cd, cm = outputs[..., :4].unbind(-1)
         speed = outputs[..., 4:].unflatten(-1, (2, _LAYER_POINTS))
-        return Performance(cl / 2, (2 * cd - 4).exp(), cm / 20, (confidence - strangeness).sigmoid(), speed)
+        return Performance(cl, log_cd.exp(), cm, (logit - strangeness).sigmoid(), speed)
 
 
 @cache

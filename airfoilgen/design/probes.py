@@ -4,6 +4,7 @@ Each figure gets a row of its own in the batch, so the gradient of the rows' sum
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -50,8 +51,10 @@ class Probes:
             total = picked.sum()
         values = picked.detach().double().T
 
+        gradients = cache(lambda: torch.autograd.grad(total, (weights, angles)))
+
         def tangent(weight_steps: Tensor, alpha_steps: Tensor) -> Tensor:
-            by_weight, by_angle = torch.autograd.grad(total, (weights, angles))
+            by_weight, by_angle = gradients()
             return values + weight_steps @ by_weight.double().T + alpha_steps[:, self._points] * by_angle
 
         return values, tangent

@@ -78,12 +78,15 @@ class Space:
         self.shapes = torch.cat([directions, directions.new_zeros(len(free), *directions.shape[1:])]).flatten(1)
         self.turns = self.shapes.new_zeros(self.size, len(start.alpha))
         self.turns[range(len(directions), self.size), free] = _DEGREES_PER_UNIT
-
-        slopes = torch.from_numpy(_Point(self, np.zeros(self.size)).jacobians[3][free])
-        per_degree = (slopes[:, len(directions) :].diagonal() / _DEGREES_PER_UNIT).clamp_min(0.05)
-        self.turns[: len(directions), free] = -slopes[:, : len(directions)].T / per_degree
         self._visited: list[Solution] = []
         self._latest: tuple[bytes, _Point] | None = None
+
+        origin = self._at(np.zeros(self.size))
+        slopes = torch.from_numpy(origin.jacobians[3][free])
+        per_degree = (slopes[:, len(directions) :].diagonal() / _DEGREES_PER_UNIT).clamp_min(0.05)
+        self.turns[: len(directions), free] = -slopes[:, : len(directions)].T / per_degree
+        # The steps have a new meaning now, though the values at the origin stand.
+        del origin.jacobians
 
     def place(self, x: Tensor) -> tuple[Tensor, Tensor]:
         ordinates = self.start.ordinates + (x @ self.shapes).view(-1, *self.start.ordinates.shape)
