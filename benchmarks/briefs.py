@@ -1,4 +1,4 @@
-"""`design` beside AeroSandbox's optimiser, on the example briefs and on five that no setting was tuned on."""
+"""`design` beside AeroSandbox's optimiser, on the example briefs, on five more and on random ones."""
 
 import tomllib
 from functools import partial
@@ -12,6 +12,7 @@ from airfoilgen.aero.xfoil import Case, run_xfoil
 import baseline
 import referee
 from harness import ROOT, main, show, timed
+from random_briefs import random_brief
 
 BRIEFS = {
     path.stem: tomllib.loads(path.read_text())
@@ -91,5 +92,26 @@ def drags(options):
         )
 
 
+def survey(options):
+    """One design for each of 120 random briefs."""
+    model, drag, speed, failed = airfoilgen.load(options.model, workspace=options.workspace), [], [], 0
+    model.design(BRIEFS["trainer"]), baseline.solve_brief(BRIEFS["trainer"])
+    for seed in range(1000, 1120):
+        brief = random_brief(seed)
+        (theirs, slow), (ours, fast) = (timed(partial(f, brief)) for f in (baseline.solve_brief, model.design))
+        if not len(ours) or referee.verdict(brief, ours.coordinates[0])["missed"]:
+            failed += 1
+            show(f"{seed} {brief['name']}", missed=True, baseline_missed=referee.verdict(brief, theirs)["missed"])
+            continue
+        drag.append(xfoil_drag(brief, ours.coordinates[0]) / xfoil_drag(brief, theirs))
+        speed.append(slow / fast)
+        if drag[-1] > 1.02 or speed[-1] < 4:
+            show(f"{seed} {brief['name']}", drag=drag[-1], times_faster=speed[-1], baseline_s=slow)
+    drag, speed = np.array(drag)[np.isfinite(drag)], np.array(speed)
+    show("briefs", met=len(speed), missed=failed, both_converge_in_xfoil=len(drag))
+    show("XFoil drag over the baseline's", geometric_mean=gmean(drag), over_2_percent=sum(drag > 1.02), worst=max(drag))
+    show("times as fast", median=np.median(speed), under_4=sum(speed < 4), least=min(speed))
+
+
 if __name__ == "__main__":
-    main(__doc__, design, drags)
+    main(__doc__, design, drags, survey)

@@ -1,19 +1,23 @@
 """What the product's shapes and figures are worth, by the referee's measures."""
 
+import tempfile
 from collections import Counter
 
 import numpy as np
 import polars as pl
 import torch
+from aerosandbox import KulfanAirfoil
 
 import airfoilgen
 from airfoilgen.aero.grid import CLASS_COUNT, class_requirements
+from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.evaluation import experiments
 from airfoilgen.evaluation.scores import class_spread, exact_errors, exact_targets, reconstruction, sample_grid
 from airfoilgen.evaluation.verdict import real_sections
 from airfoilgen.files.library import database_paths
 from airfoilgen.geometry.csrep import plain_section, sweep
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.sections import Sections
 from airfoilgen.storage.dataset import Dataset
 
 import referee
@@ -58,6 +62,27 @@ def fits(options):
     )
     naca = Dataset.open(options.workspace).read("extract", rejected=True).filter(pl.col("family") != "real")
     show("NACA sections", count=len(naca), median=naca["fit_error"].median(), p90=naca["fit_error"].quantile(0.9))
+
+
+def points(options):
+    """Each real section's Kulfan fit, as files of 60 and 400 cosine points with none at the nose."""
+    weights = fit_kulfan(Sections.of(database_paths()).ordinates).numpy()
+    curves = [KulfanAirfoil("fit", w[8:16], w[:8], w[16], w[17]) for w in weights]
+    lifts = []
+    for count in (60, 400):
+        x = (1 + np.cos(np.linspace(0, 2 * np.pi, count)[: count // 2])) / 2
+        with tempfile.TemporaryDirectory() as folder:
+            for number, curve in enumerate(curves):
+                loop = np.vstack([curve.upper_coordinates(x), curve.lower_coordinates(x[::-1])])
+                np.savetxt(f"{folder}/{number:04}.dat", loop, "%.8f")
+            lifts.append(airfoilgen.analyze(folder, alpha=[0, 4, 8])["file", "alpha", "cl"])
+    pairs = [table.with_columns(pl.col("file").str.slice(-8)) for table in lifts]
+    gaps = pairs[0].join(pairs[1], ["file", "alpha"]).select("alpha", gap=(pl.col("cl") - pl.col("cl_right")).abs())
+    for (alpha,), rows in gaps.group_by("alpha", maintain_order=True):
+        gap = rows["gap"]
+        show(
+            f"CL at alpha {alpha:g}", shapes=len(gap), median=gap.median(), within=(gap <= 3e-3).mean(), worst=gap.max()
+        )
 
 
 def classes(options):
@@ -114,4 +139,4 @@ def xfoil(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, validity, fits, classes, populations, targets, xfoil)
+    main(__doc__, validity, fits, points, classes, populations, targets, xfoil)

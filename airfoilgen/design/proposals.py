@@ -37,8 +37,9 @@ def propose(generator: Generator, brief: Brief, count: int, seed: int) -> Tensor
         [point.lift if point.lift is not None else 0.4 + _LIFT_SLOPE * (point.alpha or 4) for point in brief.point]
     )
     # The brief leaves open how much of the lift comes from camber, so the proposals try many shares.
+    # Above 1 the section flies nose down, as aft-loaded ones do.
     from_camber = (
-        (lifts @ weights / weights.sum()) * (1.1 * torch.rand(count, generator=random)) * (not brief.geometry.symmetric)
+        (lifts @ weights / weights.sum()) * (1.6 * torch.rand(count, generator=random)) * (not brief.geometry.symmetric)
     )
     alpha = ((lifts[chosen] - from_camber) / _LIFT_SLOPE).clamp(*ALPHA_RANGE)
     re = torch.tensor([point.re for point in brief.point])[chosen].clamp(*RE_RANGE)

@@ -1,0 +1,63 @@
+"""Random briefs for six kinds of section. The search was tuned on seeds under 1,000."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Kind(NamedTuple):
+    """Each number is drawn from its span."""
+
+    log_re: tuple[float, float]
+    thickness: tuple[float, float]
+    least_lift: tuple[float, float]
+    n_crit: tuple[int, int] = (9, 9)
+    least_cm: tuple[float, float] | None = None
+    # A wing that carries a weight flies slower at a higher lift.
+    flies: bool = True
+    stalls: bool = False
+    cavitates: bool = False
+
+
+KINDS = {
+    "model glider": Kind((4.9, 5.5), (0.07, 0.1), (0.15, 0.5)),
+    "drone": Kind((5.4, 6.1), (0.09, 0.14), (0.2, 0.6), least_cm=(-0.15, -0.05)),
+    "aircraft": Kind((6, 6.9), (0.11, 0.17), (0.2, 0.5), least_cm=(-0.15, -0.05), stalls=True),
+    "blade": Kind((6.1, 7), (0.18, 0.3), (0.6, 1), (7, 9), flies=False, stalls=True),
+    "hydrofoil": Kind((5.7, 6.7), (0.09, 0.19), (0.2, 0.6), (2, 5), flies=False, cavitates=True),
+    "flying wing": Kind((5.2, 6.5), (0.08, 0.13), (0.1, 0.4), least_cm=(-0.02, 0.02)),
+}
+
+
+def random_brief(seed):
+    random = np.random.default_rng(seed)
+    between, (name, kind) = random.uniform, list(KINDS.items())[seed % len(KINDS)]
+    thickness, least_lift, re = between(*kind.thickness), between(*kind.least_lift), 10 ** between(*kind.log_re)
+    stations = [
+        {"x": between(0.25, 0.4), "min": thickness},
+        {"x": between(0.65, 0.8), "min": thickness * between(0.3, 0.5)},
+    ]
+    optional = {
+        "te_angle": {"min": between(3, 9)},
+        "te_gap": between(0.001, 0.001 + 0.03 * thickness),
+        "area": {"min": thickness * between(0.58, 0.66)},
+    }
+    geometry = {key: limit for key, limit in optional.items() if random.random() < 0.5}
+
+    n_crit, points = int(random.integers(*kind.n_crit, endpoint=True)), []
+    for rise in np.linspace(0, between(0.25, 0.55), random.integers(1, 5)).tolist():
+        cl = least_lift + rise
+        point = {
+            "cl": cl,
+            "re": re * (least_lift / cl) ** (kind.flies / 2),
+            "n_crit": n_crit,
+            "weight": between(0.5, 2),
+        }
+        if kind.cavitates:
+            point["cp_min"] = {"min": -(0.15 + 3.2 * thickness + cl * between(0.75, 1) + 0.75 * rise)}
+        points.append(point)
+    if kind.least_cm:
+        points[0]["cm"] = {"min": between(*kind.least_cm)}
+    if kind.stalls and random.random() < 0.6:
+        points[-1]["stall_margin"] = {"min": between(2, 5)}
+    return {"name": name, "geometry": {"thickness_at": stations[: random.integers(1, 3)], **geometry}, "point": points}
