@@ -75,8 +75,11 @@ class Optimisation(Checked):
 
 
 class Tuning(Optimisation):
-    # How firmly each sample is held near the untuned model's. More keeps samples varied; less makes them more accurate.
-    drift_weight: Annotated[float, Field(ge=0, le=1e4)] = 120.0
+    """The weights hold each sample near the untuned model's. More keeps samples varied; less makes them accurate."""
+
+    # Mostly on fine detail, and on the outline's broad shape.
+    drift_weight: Annotated[float, Field(ge=0, le=1e4)] = 50.0
+    outline_weight: Annotated[float, Field(ge=0, le=1e4)] = 600.0
 
 
 class AutoencoderSettings(Checked):

@@ -34,6 +34,8 @@ def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, 
         # Logarithmic for large misses, which come from stall and would otherwise drown the rest.
         "miss": (4 * weight * (((miss.square() + 0.25).sqrt() - 0.5) / 4).log1p()).sum(1).mean(),
         "drift": ((latent - anchor).square() / student.space.spread).mean(),
+        "outline": ((latent - anchor) * student.space.spread).square().mean(),
         "ripple": ripple(ordinates).mean(),
     }
-    return {"loss": terms["miss"] + settings.drift_weight * terms["drift"] + _RIPPLE_WEIGHT * terms["ripple"], **terms}
+    weights = {"miss": 1, "drift": settings.drift_weight, "outline": settings.outline_weight, "ripple": _RIPPLE_WEIGHT}
+    return {"loss": torch.stack([weights[name] * term for name, term in terms.items()]).sum(), **terms}
