@@ -48,6 +48,15 @@ def test_results_are_in_order_and_agree_with_neuralfoil():
 
 
 @needs_xfoil
+def test_a_lift_that_xfoils_own_search_misses_is_found_by_alpha(tmp_path, monkeypatch):
+    case = Case(POINTS, 1e6, alpha=4.2, cl=0.8)
+    (direct,) = run_xfoil([case])
+    install_stand_in(tmp_path, monkeypatch, f"grep -v '^CL ' | {shutil.which('xfoil')}")
+    (sought,) = run_xfoil([case])
+    assert sought.cl == pytest.approx(0.8, abs=0.002) and sought.cd == pytest.approx(direct.cd, rel=0.01)
+
+
+@needs_xfoil
 def test_units_and_point_count_do_not_matter_and_alpha_is_from_the_x_axis():
     turn = np.radians(3)
     turned = 240 * POINTS @ [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]] + 50

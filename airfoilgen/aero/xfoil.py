@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -27,6 +27,8 @@ from airfoilgen.geometry.stations import selig_points
 
 TIME_LIMIT = 8.0
 _MOST_POINTS = 365
+# For finding a lift by alpha: the most runs, the first guess of lift per degree, and how far off is hopeless or met.
+_LIFT_STEPS, _LIFT_SLOPE, _LIFT_REACH, _LIFT_TOLERANCE = 6, 0.11, 0.15, 0.002
 _DISPLAY_START_LIMIT = 20.0
 _INSTALL = (
     "on Debian or Ubuntu, run `sudo apt install xfoil xvfb xfonts-base`; "
@@ -83,7 +85,8 @@ def require_xfoil() -> None:
 def run_xfoil(cases: Sequence[Case], time_limit: float = TIME_LIMIT, workers: int | None = None) -> list[Result | None]:
     """Viscous results in the order of the cases, with None for one that does not converge.
 
-    A case is approached from up to three sides, each in a fresh process that may take `time_limit` seconds.
+    A case is approached from up to three sides, each in a fresh process that may take `time_limit` seconds. A lift
+    that none of them reaches is then sought by alpha.
     """
     if not cases:
         return []
@@ -158,6 +161,23 @@ def _solve(case: Case, display: dict[str, str] | None, time_limit: float) -> Res
     for approach in (direct, np.linspace(0, alpha - 0.5, 5).tolist(), [alpha + 1.5, alpha + 0.5]):
         if result := _attempt(section, _script(case, approach), display, time_limit):
             return result
+    return None if case.cl is None else _lift_by_alpha(section, case, case.cl, display, time_limit)
+
+
+def _lift_by_alpha(
+    section: str, case: Case, lift: float, display: dict[str, str] | None, time_limit: float
+) -> Result | None:
+    """XFoil's own search for a lift cycles where the lift curve is steep, though each alpha there converges."""
+    alpha, below, above = case.alpha, None, None
+    for _ in range(_LIFT_STEPS):
+        result = _attempt(section, _script(replace(case, alpha=alpha, cl=None), []), display, time_limit)
+        if result is None or abs(result.cl - lift) > _LIFT_REACH:
+            return None
+        if abs(result.cl - lift) <= _LIFT_TOLERANCE:
+            return result
+        below, above = (result, above) if result.cl < lift else (below, result)
+        slope = (above.cl - below.cl) / ((above.alpha - below.alpha) or math.inf) if below and above else 0
+        alpha += (lift - result.cl) / (slope or _LIFT_SLOPE)
     return None
 
 
