@@ -116,6 +116,12 @@ def test_xfoil_stands_beside_neuralfoil(model):
     ).abs().median() < 0.08
 
 
+def test_a_class_of_low_drag_does_not_collapse_onto_thin_sections(model):
+    # A tenth of the training shapes in this class are over 0.11 thick.
+    samples = model.generate(cl=(1, 1.25), cd=(0.004, 0.0054), n=1024, raw=True)
+    assert samples.table["thickness"].quantile(0.9) > 0.095
+
+
 def test_the_packaged_model_is_small_and_scores_as_its_card_says(model):
     assert sum(path.stat().st_size for path in PACKAGED.iterdir()) < 8e6
     with torch.no_grad():
