@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from airfoilgen.aero import LIFT_SLOPE
 from airfoilgen.errors import InputError
 from airfoilgen.files.writers import render
 from airfoilgen.geometry.naca import from_designation
@@ -27,8 +28,8 @@ from airfoilgen.geometry.stations import selig_points
 
 TIME_LIMIT = 8.0
 _MOST_POINTS = 365
-# For finding a lift by alpha: the most runs, the first guess of lift per degree, and how far off is hopeless or met.
-_LIFT_STEPS, _LIFT_SLOPE, _LIFT_REACH, _LIFT_TOLERANCE = 6, 0.11, 0.15, 0.002
+# For finding a lift by alpha: the most runs, and how far off is hopeless or met.
+_LIFT_STEPS, _LIFT_REACH, _LIFT_TOLERANCE = 6, 0.15, 0.002
 _DISPLAY_START_LIMIT = 20.0
 _INSTALL = (
     "on Debian or Ubuntu, run `sudo apt install xfoil xvfb xfonts-base`; "
@@ -177,7 +178,7 @@ def _lift_by_alpha(
             return result
         below, above = (result, above) if result.cl < lift else (below, result)
         slope = (above.cl - below.cl) / ((above.alpha - below.alpha) or math.inf) if below and above else 0
-        alpha += (lift - result.cl) / (slope or _LIFT_SLOPE)
+        alpha += (lift - result.cl) / (slope or LIFT_SLOPE)
     return None
 
 

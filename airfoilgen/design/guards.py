@@ -100,7 +100,8 @@ def smooth_directions(symmetric: bool, free_gap: bool) -> Tensor:
     slopes = shapes.diff() / x.sqrt().diff()
     suction_bends = slopes.diff()[:, :1] * (1 - x[1:-1]) ** 2
     features = torch.cat([f.flatten(1) for f in (45 * shapes, 5 * slopes, 50 * slopes.diff(), 150 * suction_bends)], 1)
-    form = features @ features.T / len(x) + 2 * _irregularities(shapes) @ _irregularities(shapes).T
+    rough = _irregularities(shapes)
+    form = features @ features.T / len(x) + 2 * rough @ rough.T
     return torch.linalg.solve_triangular(torch.linalg.cholesky(form), shapes.flatten(1), upper=False).view_as(shapes)
 
 

@@ -5,13 +5,12 @@ import math
 import torch
 from torch import Tensor
 
+from airfoilgen.aero import LIFT_SLOPE
 from airfoilgen.aero.grid import CLASS_COUNT, class_requirements
 from airfoilgen.design.brief import Brief
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
 from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE, Requirements, measure
-
-_LIFT_SLOPE = 0.11
 
 
 def _thickness_range(brief: Brief) -> tuple[float, float]:
@@ -34,18 +33,18 @@ def propose(generator: Generator, brief: Brief, count: int, seed: int) -> Tensor
     weights = torch.tensor([point.weight for point in brief.point])
     chosen = weights.multinomial(count, replacement=True, generator=random)
     lifts = torch.tensor(
-        [point.lift if point.lift is not None else 0.4 + _LIFT_SLOPE * (point.alpha or 4) for point in brief.point]
+        [point.lift if point.lift is not None else 0.4 + LIFT_SLOPE * (point.alpha or 4) for point in brief.point]
     )
     # The brief leaves open how much of the lift comes from camber, so the proposals try many shares.
     # Above 1 the section flies nose down, as aft-loaded ones do.
     from_camber = (
         (lifts @ weights / weights.sum()) * (1.6 * torch.rand(count, generator=random)) * (not brief.geometry.symmetric)
     )
-    alpha = ((lifts[chosen] - from_camber) / _LIFT_SLOPE).clamp(*ALPHA_RANGE)
+    alpha = ((lifts[chosen] - from_camber) / LIFT_SLOPE).clamp(*ALPHA_RANGE)
     re = torch.tensor([point.re for point in brief.point])[chosen].clamp(*RE_RANGE)
 
     bounds = torch.tensor([-math.inf, math.inf]).repeat(count, 4, 1)
-    bounds[:, 0] = (from_camber + _LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
+    bounds[:, 0] = (from_camber + LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
     bounds[:, 2, 0] = max((limit.low for limit in brief.limits() if limit.quantity == "cm"), default=-math.inf)
     bounds[:, 3] = torch.tensor(_thickness_range(brief))
     wanted = Requirements(re, alpha, *bounds.unbind(-1))
