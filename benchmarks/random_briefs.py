@@ -1,4 +1,4 @@
-"""Random briefs for six kinds of section. The search was tuned on seeds under 1,000."""
+"""Random briefs for six kinds of section. The search was tuned on other briefs from much the same ranges."""
 
 from typing import NamedTuple
 
