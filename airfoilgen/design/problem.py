@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -82,10 +82,10 @@ def _reserve(point: int) -> tuple[dict[Probe, float], float, bool]:
 
 
 class Problem:
-    """Without `with_objective` only the limits are evaluated, and the cost is 0."""
+    """`opinions` is how many networks give the drag. With none, only the limits are evaluated, and the cost is 0."""
 
-    def __init__(self, brief: Brief, limits: Sequence[Limit], with_objective: bool = True) -> None:
-        self.brief, self._count = brief, len(brief.point)
+    def __init__(self, brief: Brief, limits: Sequence[Limit], opinions: Literal[0, 1, 2]) -> None:
+        self.brief, self._count, self._has_objective = brief, len(brief.point), opinions > 0
         # A trailing edge of one given size is kept by the directions of search.
         self._shape = [
             (k, _sides(k)) for k in limits if k.point is None and not (k.quantity == "te_gap" and k.is_number)
@@ -93,9 +93,9 @@ class Problem:
         sums = [row for k in limits if k.point is not None for side in _sides(k) for row in _sums(k, k.point, side)]
         sums += [_reserve(k.point) for k in limits if k.point is not None and _may_stall(brief, k, k.point)]
         lift = [Probe("cl", point) for point in range(self._count)]
-        drag = [Probe("cd", point, shift) for shift in _ASIDE for point in range(self._count)] * with_objective
+        drag = [Probe("cd", point, shift) for shift in _ASIDE for point in range(self._count)] * self._has_objective
         probes = list(dict.fromkeys([*lift, *drag, *(probe for weights, _, _ in sums for probe in weights)]))
-        self._probes = [Probes(brief, probes), *[Probes(brief, drag, _SECOND_OPINION) for _ in drag[:1]]]
+        self._probes = [Probes(brief, probes), *([Probes(brief, drag, _SECOND_OPINION)] if opinions == 2 else [])]
         self._rows = [
             (
                 torch.tensor([offset for _, offset, kind in sums if kind == equal], dtype=torch.float64),
@@ -112,8 +112,8 @@ class Problem:
     ) -> Values:
         own, lift = figures[0], figures[0][:, : self._count]
         cost = sum((term(ordinates) for term in costs), ordinates.new_zeros(len(ordinates)))
-        if len(figures) > 1:
-            drags = torch.cat([own[:, self._count : self._count * (1 + len(_ASIDE))], figures[1]], 1)
+        if self._has_objective:
+            drags = torch.cat([own[:, self._count : self._count * (1 + len(_ASIDE))], *figures[1:]], 1)
             cost = cost + self.brief.cost(self.brief.figure(lift, drags.view(len(own), -1, self._count).mean(1)))
         equal, unequal = ([torch.addmm(offsets, own, weights)] for offsets, weights in self._rows)
         for limit, sides in self._shape:

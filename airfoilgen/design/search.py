@@ -21,6 +21,7 @@ from airfoilgen.geometry.measures import MOST_REVERSALS, faults, reversals, te_g
 APART = 2e-3
 NEARLY_AS_GOOD = 0.015
 _STEPS, _VARIANT_STEPS, _RESTORING_STEPS, _SETTLING_ROUNDS = 60, 4, 40, 4
+_ROUGH_ACCURACY = 1e-3
 
 
 class Finished(NamedTuple):
@@ -41,11 +42,11 @@ class Search:
 
     @cached_property
     def _problem(self) -> Problem:
-        return Problem(self.brief, self.limits)
+        return Problem(self.brief, self.limits, opinions=2)
 
     @cached_property
     def _limits_alone(self) -> Problem:
-        return Problem(self.brief, self.limits, with_objective=False)
+        return Problem(self.brief, self.limits, opinions=0)
 
     def admit(self, ordinates: Tensor) -> Tensor:
         """The nearest shapes in the family that is searched, with the brief's symmetry and trailing edge."""
@@ -97,6 +98,12 @@ class Search:
             )
 
         return self._guarded(start, solve)
+
+    def descend(self, start: Candidate) -> Solution:
+        """From a start that may be far off. Most of the way needs no second opinion, which costs half of each step."""
+        problem, margins = Problem(self.brief, self.limits, opinions=1), [guards.soundness, guards.one_peak()]
+        near = Space(problem, start, self.directions, self.costs, margins).minimise(_STEPS, _ROUGH_ACCURACY)
+        return self.optimise(near.candidate, directions=near.directions)
 
     def restore(self, start: Candidate) -> Solution:
         """Any shape that meets the limits, or the one that misses them least."""

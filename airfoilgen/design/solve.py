@@ -46,7 +46,7 @@ def _first_design(search: Search, starts: Sequence[Candidate]) -> tuple[Solution
         # SLSQP can lose its way from far outside the limits, so later tries are brought inside first.
         solution = search.restore(start) if turn else None
         if solution is None or solution.feasible:
-            solution = search.optimise(solution.candidate if solution else start)
+            solution = search.descend(solution.candidate if solution else start)
         if solution.feasible and (finished := search.finish([solution])).met[0]:
             return solution, finished
         tried.append(solution)
@@ -77,7 +77,7 @@ def _several(
     """More designs round the first, and the rows of the best `n` that are distinct."""
     solutions, random, wanted = [first], torch.Generator().manual_seed(seed), n + (_XFOIL_POOL - 1) * xfoil
     # Other starts can end in other optima. Beside XFoil's time they cost little.
-    solutions += [found for start in starts[1:] if xfoil and (found := search.optimise(start)).feasible]
+    solutions += [found for start in starts[1:] if xfoil and (found := search.descend(start)).feasible]
     for _ in range(_TRIES):
         _add_variants(search, solutions, wanted, random)
         ranked = refine(search, solutions) if xfoil else solutions

@@ -101,7 +101,7 @@ class Space:
     def _best(self) -> Solution:
         return min(self._visited, key=lambda s: (0, s.cost + 2e-3 * s.violation) if s.feasible else (1, s.violation))
 
-    def minimise(self, steps: int) -> Solution:
+    def minimise(self, steps: int, accuracy: float = _ACCURACY) -> Solution:
         """The best point that SLSQP visits."""
         origin, path = np.zeros(self.size), list[_Point]()
 
@@ -124,7 +124,7 @@ class Space:
             jac=gradient,
             method="SLSQP",
             constraints=constraints,
-            options={"maxiter": steps, "ftol": _ACCURACY},
+            options={"maxiter": steps, "ftol": accuracy},
         )
         return self._best()._replace(directions=self._rescaled(path, _PER_TOLERANCE * result.multipliers))
 
