@@ -5,7 +5,10 @@ import polars as pl
 import pytest
 
 import airfoilgen
+from airfoilgen.design.assessment import assess
 from airfoilgen.design.brief import Brief
+from airfoilgen.files.library import database_paths
+from airfoilgen.sections import Sections
 
 import referee
 from services import browser_page
@@ -114,6 +117,18 @@ def test_an_impossible_brief_names_only_the_limits_in_conflict(cli, tmp_path):
         referee.defects(read_dat(tmp_path / "out/missed/design-01.dat"))
     ) <= {"wavy"}
     assert "Not met" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_lift_is_found_on_the_kinked_polars_of_low_reynolds_numbers():
+    points = [{"cl": cl, "re": re} for cl in (0.15, 0.35, 0.55) for re in (4e4, 1e5)]
+    seen = assess(Sections.of(database_paths()[::8]).ordinates, Brief.model_validate({"point": points}))
+    assert np.abs(seen.points["cl"].numpy() - [point["cl"] for point in points]).max() < 1e-4
+
+
+def test_a_model_glider_is_not_refused_for_its_kinked_polar(model):
+    geometry = {"thickness_at": [{"x": 0.267, "min": 0.0951}], "area": {"min": 0.0574}}
+    brief = {"geometry": geometry, "point": [{"cl": 0.1523, "re": 109_400}]}
+    assert referee.verdict(brief, model.design(brief).coordinates[0])["missed"] == []
 
 
 def test_an_unreachable_lift_is_named(model):

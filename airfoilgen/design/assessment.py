@@ -12,6 +12,8 @@ from airfoilgen.design.brief import QUANTITIES, Brief, Limit
 from airfoilgen.geometry.measures import MEASURES, thickness_at
 
 POLAR_SPAN = (-10.0, 24.0)
+# The search for the alpha of a lift: its most rounds, and how close ends it.
+_LIFT_ROUNDS, _LIFT_REACHED = 20, 5e-5
 
 
 def geometric(limit: Limit, ordinates: Tensor) -> Tensor:
@@ -81,14 +83,16 @@ def _crossing(
         if not above.any(0).all()
         else excess.gather(0, torch.stack([after - 1, after]))
     )
+    bracketed, was_short = (under <= 0) & (over > 0), None
     for turn in range(rounds + 1):
         alpha = low.lerp(high, (under / (under - over)).nan_to_num().clamp(0, 1)).where(over > 0, high)
-        if turn == rounds:
+        if turn == rounds or not (bracketed & ((value := lift_at(alpha) - wanted).abs() > _LIFT_REACHED)).any():
             break
-        value = lift_at(alpha) - wanted
         short = value <= 0
-        low, under = alpha.where(short, low), value.where(short, under)
-        high, over = high.where(short, alpha), over.where(short, value)
+        # The Illinois rule: an end kept twice counts half, or it would stay for good where the lift curve has a kink.
+        kept = 1 if was_short is None else 1 - (short == was_short) / 2
+        low, under = alpha.where(short, low), value.where(short, kept * under)
+        high, over, was_short = high.where(short, alpha), (kept * over).where(short, value), short
     return alpha
 
 
@@ -116,7 +120,9 @@ def assess(ordinates: Tensor, brief: Brief, chosen: Tensor | None = None, rough:
     limits_stall = any(point.stall_margin for point in brief.point)
     needs_stall = limits_stall or bool((polar.cl.amax(0) <= lift).any())
     stall = _peak(lambda alpha: at(alpha).cl, grid, polar.cl, rounds * needs_stall)
-    alpha = _crossing(lambda alpha: at(alpha).cl, grid, polar.cl, lift, stall, rounds).where(fixed.isnan(), fixed)
+    alpha = _crossing(lambda alpha: at(alpha).cl, grid, polar.cl, lift, stall, _LIFT_ROUNDS * (not rough)).where(
+        fixed.isnan(), fixed
+    )
     if (free := fixed.isnan() & lift.isnan()).any():
         chosen = _peak(lambda alpha: merit(at(alpha)), grid, merit(polar), rounds) if chosen is None else chosen
         alpha = chosen.float().where(free, alpha)
