@@ -1,4 +1,4 @@
-"""`design` beside AeroSandbox's optimiser, on the example briefs, on five more and on random ones."""
+"""`design` beside AeroSandbox's optimiser, on the example briefs, on ten more and on random ones."""
 
 import tomllib
 from functools import partial
