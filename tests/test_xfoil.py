@@ -12,9 +12,13 @@ import pytest
 
 from airfoilgen.aero import xfoil
 from airfoilgen.aero.xfoil import Case, require_xfoil, run_xfoil
+from airfoilgen.design.assessment import assess
+from airfoilgen.design.brief import Brief
+from airfoilgen.design.confirmation import xfoil_figures
 from airfoilgen.errors import InputError
 from airfoilgen.files.writers import render
 from airfoilgen.geometry.naca import from_designation, naca4
+from airfoilgen.sections import Sections
 
 POINTS = from_designation("2412")
 needs_xfoil = pytest.mark.skipif(not shutil.which("xfoil"), reason="XFoil is not installed")
@@ -54,6 +58,16 @@ def test_a_lift_that_xfoils_own_search_misses_is_found_by_alpha(tmp_path, monkey
     install_stand_in(tmp_path, monkeypatch, f"grep -v '^CL ' | {shutil.which('xfoil')}")
     (sought,) = run_xfoil([case])
     assert sought.cl == pytest.approx(0.8, abs=0.002) and sought.cd == pytest.approx(direct.cd, rel=0.01)
+
+
+@needs_xfoil
+def test_such_a_lift_is_shown_but_does_not_rank_a_design(tmp_path, monkeypatch):
+    brief = Brief.model_validate({"point": [{"cl": 0.8, "re": 1e6}]})
+    seen = assess(Sections.of(["naca2412"]).ordinates, brief)
+    assert xfoil_figures(seen, brief, to_rank=True)["cl"].item() == pytest.approx(0.8)
+    install_stand_in(tmp_path, monkeypatch, f"grep -v '^CL ' | {shutil.which('xfoil')}")
+    assert xfoil_figures(seen, brief)["cl"].item() == pytest.approx(0.8, abs=0.002)
+    assert xfoil_figures(seen, brief, to_rank=True)["cl"].isnan()
 
 
 @needs_xfoil

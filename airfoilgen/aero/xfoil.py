@@ -83,11 +83,13 @@ def require_xfoil() -> None:
         _prove(display=None)
 
 
-def run_xfoil(cases: Sequence[Case], time_limit: float = TIME_LIMIT, workers: int | None = None) -> list[Result | None]:
+def run_xfoil(
+    cases: Sequence[Case], time_limit: float = TIME_LIMIT, workers: int | None = None, by_alpha: bool = True
+) -> list[Result | None]:
     """Viscous results in the order of the cases, with None for one that does not converge.
 
     A case is approached from up to three sides, each in a fresh process that may take `time_limit` seconds. A lift
-    that none of them reaches is then sought by alpha.
+    that none of them reaches is then sought by alpha, unless `by_alpha` is off.
     """
     if not cases:
         return []
@@ -96,7 +98,7 @@ def run_xfoil(cases: Sequence[Case], time_limit: float = TIME_LIMIT, workers: in
     with _display() as display:
         pool = ThreadPoolExecutor(workers or cores)
         try:
-            results = list(pool.map(lambda case: _solve(case, display, time_limit), cases))
+            results = list(pool.map(lambda case: _solve(case, display, time_limit, by_alpha), cases))
         finally:
             pool.shutdown(cancel_futures=True)
         if not any(results):
@@ -155,14 +157,14 @@ def _authority_record() -> bytes:
     return b"\xff\xff" + b"".join(struct.pack(">H", len(field)) + field for field in fields)
 
 
-def _solve(case: Case, display: dict[str, str] | None, time_limit: float) -> Result | None:
+def _solve(case: Case, display: dict[str, str] | None, time_limit: float, by_alpha: bool) -> Result | None:
     section = render("selig", "section", _loadable(case.points))
     alpha = case.alpha
     direct = [] if case.cl is None else [alpha]
     for approach in (direct, np.linspace(0, alpha - 0.5, 5).tolist(), [alpha + 1.5, alpha + 0.5]):
         if result := _attempt(section, _script(case, approach), display, time_limit):
             return result
-    return None if case.cl is None else _lift_by_alpha(section, case, case.cl, display, time_limit)
+    return _lift_by_alpha(section, case, case.cl, display, time_limit) if by_alpha and case.cl is not None else None
 
 
 def _lift_by_alpha(

@@ -22,20 +22,20 @@ _REACHES = (1e-3, 3e-3)
 _RIDGE = 0.3
 
 
-def xfoil_figures(seen: Assessment, brief: Brief, weighted_only: bool = False) -> dict[str, Tensor]:
-    """XFoil's FIGURES (B, P), at each point's lift if it is given by lift. NaN where XFoil does not converge."""
+def xfoil_figures(seen: Assessment, brief: Brief, to_rank: bool = False) -> dict[str, Tensor]:
+    """XFoil's FIGURES (B, P), at each point's lift if it is given by lift. NaN where XFoil does not converge.
+
+    Ranking needs only the weighted points. It takes no lift that XFoil cannot find itself: the lift curve jumps there.
+    """
     outlines, alphas = selig_points(seen.ordinates.numpy()), seen.points["alpha"].tolist()
     places = [
-        (row, i)
-        for row in range(len(outlines))
-        for i, point in enumerate(brief.point)
-        if point.weight or not weighted_only
+        (row, i) for row in range(len(outlines)) for i, point in enumerate(brief.point) if point.weight or not to_rank
     ]
     cases = [
         Case(outlines[row], alpha=alphas[row][i], cl=brief.point[i].lift, **brief.point[i].flow) for row, i in places
     ]
     figures = torch.full((len(FIGURES), *seen.points["alpha"].shape), torch.nan)
-    for (row, i), result in zip(places, run_xfoil(cases, _TIME_LIMIT), strict=True):
+    for (row, i), result in zip(places, run_xfoil(cases, _TIME_LIMIT, by_alpha=not to_rank), strict=True):
         if result:
             figures[:, row, i] = torch.tensor([getattr(result, name) for name in FIGURES])
     return dict(zip(FIGURES, figures, strict=True))
@@ -44,7 +44,7 @@ def xfoil_figures(seen: Assessment, brief: Brief, weighted_only: bool = False) -
 def _costs(search: Search, solutions: Sequence[Solution]) -> tuple[Tensor, Tensor]:
     """Each solution's cost by XFoil, infinite if it is unusable, and by how much the surrogate's is less."""
     finished, brief = search.finish(solutions), search.brief
-    figures = xfoil_figures(finished.assessment, brief, weighted_only=True)
+    figures = xfoil_figures(finished.assessment, brief, to_rank=True)
     cost = (
         brief.cost(brief.figure(figures["cl"], figures["cd"]))
         .where(finished.met, torch.inf)
