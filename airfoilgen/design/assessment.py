@@ -86,7 +86,10 @@ def _crossing(
     bracketed, was_short = (under <= 0) & (over > 0), None
     for turn in range(rounds + 1):
         alpha = low.lerp(high, (under / (under - over)).nan_to_num().clamp(0, 1)).where(over > 0, high)
-        if turn == rounds or not (bracketed & ((value := lift_at(alpha) - wanted).abs() > _LIFT_REACHED)).any():
+        if turn == rounds:
+            break
+        value = lift_at(alpha) - wanted
+        if (value[bracketed].abs() <= _LIFT_REACHED).all():
             break
         short = value <= 0
         # The Illinois rule: an end kept twice counts half, or it would stay for good where the lift curve has a kink.
@@ -120,9 +123,8 @@ def assess(ordinates: Tensor, brief: Brief, chosen: Tensor | None = None, rough:
     limits_stall = any(point.stall_margin for point in brief.point)
     needs_stall = limits_stall or bool((polar.cl.amax(0) <= lift).any())
     stall = _peak(lambda alpha: at(alpha).cl, grid, polar.cl, rounds * needs_stall)
-    alpha = _crossing(lambda alpha: at(alpha).cl, grid, polar.cl, lift, stall, _LIFT_ROUNDS * (not rough)).where(
-        fixed.isnan(), fixed
-    )
+    alpha = _crossing(lambda alpha: at(alpha).cl, grid, polar.cl, lift, stall, 0 if rough else _LIFT_ROUNDS)
+    alpha = alpha.where(fixed.isnan(), fixed)
     if (free := fixed.isnan() & lift.isnan()).any():
         chosen = _peak(lambda alpha: merit(at(alpha)), grid, merit(polar), rounds) if chosen is None else chosen
         alpha = chosen.float().where(free, alpha)
