@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airfoilgen.errors import InputError, NotMetWarning
+from airfoilgen.base.errors import InputError, NotMetWarning
 
 if TYPE_CHECKING:
-    from airfoilgen.analysis import analyze
-    from airfoilgen.fitting import fit
-    from airfoilgen.model import Model
+    from airfoilgen.api.analysis import analyze
+    from airfoilgen.api.fitting import fit
+    from airfoilgen.api.model import Model
 
 __all__ = ["InputError", "NotMetWarning", "analyze", "fit", "load"]
-_LAZY = {"analyze": "airfoilgen.analysis", "fit": "airfoilgen.fitting"}
+_LAZY = {"analyze": "airfoilgen.api.analysis", "fit": "airfoilgen.api.fitting"}
 
 
 def __getattr__(name: str) -> Any:
@@ -29,8 +29,8 @@ def load(source: str | Path | None = None, *, workspace: str | Path | None = Non
 
     The registry is the one that MLFLOW_TRACKING_URI names, or else that of `workspace`.
     """
-    from airfoilgen.hardware import choose_device
-    from airfoilgen.model import Model
+    from airfoilgen.api.model import Model
+    from airfoilgen.base.hardware import choose_device
     from airfoilgen.models.bundle import PACKAGED, Bundle
 
     if isinstance(source, str) and source.startswith("models:"):

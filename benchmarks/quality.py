@@ -9,15 +9,15 @@ import torch
 from aerosandbox import KulfanAirfoil
 
 import airfoilgen
-from airfoilgen.aero.grid import CLASS_COUNT, class_requirements
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.evaluation import experiments
 from airfoilgen.evaluation.scores import class_spread, exact_errors, exact_targets, reconstruction, sample_grid
 from airfoilgen.evaluation.verdict import real_sections
 from airfoilgen.files.library import database_paths
+from airfoilgen.files.sections import Sections
 from airfoilgen.geometry.csrep import plain_section, sweep
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.sections import Sections
+from airfoilgen.spec.grid import CLASS_COUNT, class_requirements
 from airfoilgen.storage.dataset import Dataset
 
 import referee

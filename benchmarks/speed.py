@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 
 import airfoilgen
-from airfoilgen.aero.grid import class_requirements
+from airfoilgen.base.hardware import bf16_is_faster
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.reader import read_sections
-from airfoilgen.hardware import bf16_is_faster
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.presets import resolve_settings
+from airfoilgen.spec.grid import class_requirements
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace

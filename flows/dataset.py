@@ -8,10 +8,10 @@ from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.futures import PrefectFuture
 
+from airfoilgen.base.hardware import torch_threads
+from airfoilgen.base.progress import progress_bar
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.flows.runners import task_runner
-from airfoilgen.hardware import torch_threads
-from airfoilgen.presets import resolve_settings
-from airfoilgen.progress import progress_bar
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.plan import STAGES, Shard, select
 from airfoilgen.storage.summary import markdown_summary

@@ -6,8 +6,8 @@ from typing import Any
 
 from prefect import flow
 
+from airfoilgen.config.presets import adjust, resolve_settings
 from airfoilgen.flows.training import train_and_register
-from airfoilgen.presets import adjust, resolve_settings
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import CHAMPION, Registry
 from airfoilgen.storage.workspace import Workspace

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from prefect import flow
 
+from airfoilgen.config.presets import Layer, adjust, resolve_settings, shortened
+from airfoilgen.config.settings import Settings
 from airfoilgen.files.folder import check_free, write_files
 from airfoilgen.flows.dataset import build
 from airfoilgen.flows.training import fit, train_and_register
-from airfoilgen.presets import Layer, adjust, resolve_settings, shortened
 from airfoilgen.report.reproduction import render_reproduction
-from airfoilgen.settings import Settings
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.tracking import Run

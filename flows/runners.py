@@ -5,9 +5,9 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.config.settings import Settings
 from airfoilgen.flows.runtime import LOOPBACK
-from airfoilgen.settings import Settings
 
 
 def task_runner(settings: Settings) -> TaskRunner[Any]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.storage.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"

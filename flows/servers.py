@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.flows.runtime import LOOPBACK, configure_prefect
 from airfoilgen.storage.tracking import Tracking
 from airfoilgen.storage.workspace import Workspace

@@ -8,10 +8,10 @@ from typing import Any
 from prefect import flow
 
 import airfoilgen
+from airfoilgen.config.presets import resolve_settings
+from airfoilgen.config.settings import Settings
 from airfoilgen.flows.dataset import build
 from airfoilgen.models.bundle import Bundle
-from airfoilgen.presets import resolve_settings
-from airfoilgen.settings import Settings
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.tracking import Run

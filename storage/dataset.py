@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from airfoilgen.aero.grid import CLASS_COUNT
+from airfoilgen.base.hardware import choose_device
+from airfoilgen.config.presets import resolve_settings
+from airfoilgen.config.settings import Settings
 from airfoilgen.dataset.rows import accepted
-from airfoilgen.hardware import choose_device
-from airfoilgen.presets import resolve_settings
-from airfoilgen.settings import Settings
+from airfoilgen.spec.grid import CLASS_COUNT
 from airfoilgen.storage.plan import LIBRARY_SHARD, STAGES, Shard, dataset_digest, plan
 from airfoilgen.storage.shards import STATES, Receipt, ShardStore
 from airfoilgen.storage.workspace import Workspace

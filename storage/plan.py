@@ -6,9 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.config.settings import Settings, digest
 from airfoilgen.files.library import section_files
-from airfoilgen.settings import Settings, digest
 
 STAGES = ("sample", "extract", "augment", "label")
 # Raise a stage's version with any change of code that changes its rows.

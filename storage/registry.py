@@ -13,7 +13,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 import airfoilgen
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.models.bundle import PACKAGED, Bundle
 from airfoilgen.storage import served
 from airfoilgen.storage.tracking import Run, Tracking

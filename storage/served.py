@@ -9,11 +9,11 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 import airfoilgen
-from airfoilgen.design.results import Designs
-from airfoilgen.design.targets import MOST_DESIGNS, generate
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.generate.targets import MOST_DESIGNS, generate
 from airfoilgen.geometry.measures import MEASURES
-from airfoilgen.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.results import Designs
 
 _NAMES = (*QUANTITIES, "re", "alpha")
 # MLflow drops a column that the signature lacks, so it has the field's usual spellings too, such as CL and Re.

@@ -19,8 +19,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from airfoilgen.base.errors import InputError, check_format
 from airfoilgen.dataset.rows import accepted
-from airfoilgen.errors import InputError, check_format
 from airfoilgen.storage.plan import STAGES, Shard
 from airfoilgen.storage.schemas import SCHEMAS, SHARD_FORMAT
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from airfoilgen.aero.grid import class_table
+from airfoilgen.spec.grid import class_table
 
 
 def stage_table(status: dict[str, Any]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from airfoilgen.base.hardware import keep_freed_memory, torch_threads
+from airfoilgen.config.settings import Settings
 from airfoilgen.dataset.augment import augment_rows
 from airfoilgen.dataset.extract import extract_rows
 from airfoilgen.dataset.label import label_rows
 from airfoilgen.dataset.sample import sample_library, sample_naca, sample_real
-from airfoilgen.hardware import keep_freed_memory, torch_threads
-from airfoilgen.settings import Settings
 from airfoilgen.storage.plan import LIBRARY_SHARD, REAL_SHARD, Shard, focus_of
 from airfoilgen.storage.shards import ShardStore
 from airfoilgen.tasks.retries import RETRIES

@@ -6,15 +6,15 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from airfoilgen import plots
+from airfoilgen.base.hardware import choose_device
 from airfoilgen.dataset.rows import SPLITS
 from airfoilgen.evaluation import experiments
 from airfoilgen.evaluation.scores import reconstruction, sample_grid
 from airfoilgen.files.folder import write_files
-from airfoilgen.hardware import choose_device
 from airfoilgen.models.autoencoder import Autoencoder
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.generator import Generator
+from airfoilgen.report import plots
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.tracking import Run
 

@@ -8,11 +8,11 @@ import torch
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from airfoilgen import plots
-from airfoilgen.aero.grid import STEPS
+from airfoilgen.base.hardware import choose_device
 from airfoilgen.evaluation.verdict import evaluate, objections, real_sections, sections_of
-from airfoilgen.hardware import choose_device
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.report import plots
+from airfoilgen.spec.grid import STEPS
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.plan import LIBRARY_SHARD
 from airfoilgen.storage.registry import CHAMPION, Registry

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import airfoilgen
+from airfoilgen.files.sections import read_profile
 from airfoilgen.geometry.naca import naca4
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.sections import read_profile
 
 import referee
 from support import SAMPLES, read_dat

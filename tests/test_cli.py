@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from airfoilgen.presets import resolve_settings
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.storage.schemas import SCHEMAS
 
 from support import ROOT, python

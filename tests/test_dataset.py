@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.dataset.augment import augment_rows
 from airfoilgen.dataset.label import label_rows
 from airfoilgen.dataset.rows import as_tensor
@@ -17,7 +18,6 @@ from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.naca import naca4
 from airfoilgen.geometry.outline import place
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.presets import resolve_settings
 from airfoilgen.storage.plan import STAGES
 from airfoilgen.storage.schemas import SCHEMAS
 

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import airfoilgen
-from airfoilgen.design.assessment import assess
-from airfoilgen.design.brief import Brief
 from airfoilgen.files.library import database_paths
-from airfoilgen.sections import Sections
+from airfoilgen.files.sections import Sections
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.brief import Brief
 
 import referee
 from services import browser_page

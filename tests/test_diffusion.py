@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
 from airfoilgen.models.latent import LatentSpace
-from airfoilgen.presets import resolve_settings
 
 
 def gaussian(mean, spread):

@@ -11,7 +11,7 @@ import airfoilgen
 from airfoilgen.dataset.rows import as_tensor
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import curve_deviation
-from airfoilgen.requirements import Requirements
+from airfoilgen.spec.requirements import Requirements
 from airfoilgen.storage import shards
 from airfoilgen.storage.plan import STAGES, Shard
 from airfoilgen.storage.schemas import SCHEMAS

@@ -8,7 +8,7 @@ from airfoilgen.evaluation.scores import sample_grid
 from airfoilgen.files.reader import read_section
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.bundle import PACKAGED
-from airfoilgen.requirements import Requirements
+from airfoilgen.spec.requirements import Requirements
 
 import referee
 from support import read_dat

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.geometry.naca import MEAN_LINES, from_designation, naca4, naca5
 
 

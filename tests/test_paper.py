@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import airfoilgen
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.evaluation.populations import compare_populations, diversity, nearest
 from airfoilgen.geometry.distance import by_arc_length, point_set_deviation
 from airfoilgen.geometry.extract import extract
@@ -11,7 +12,6 @@ from airfoilgen.models.layers import Convolution
 from airfoilgen.models.monotone import Meta, meta_of, pin_tail, unroll
 from airfoilgen.models.quantiser import PointQuantiser, neighbourhoods
 from airfoilgen.models.transformer import CoefficientDecoder
-from airfoilgen.presets import resolve_settings
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 import torch
 
-from airfoilgen.aero.grid import OFF_GRID, class_requirements, classify
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import OperatingPoint, analyse
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.spec.grid import OFF_GRID, class_requirements, classify
 
 from support import naca
 

@@ -12,13 +12,13 @@ import pytest
 
 from airfoilgen.aero import xfoil
 from airfoilgen.aero.xfoil import Case, require_xfoil, run_xfoil
-from airfoilgen.design.assessment import assess
-from airfoilgen.design.brief import Brief
+from airfoilgen.base.errors import InputError
 from airfoilgen.design.confirmation import xfoil_figures
-from airfoilgen.errors import InputError
+from airfoilgen.files.sections import Sections
 from airfoilgen.files.writers import render
 from airfoilgen.geometry.naca import from_designation, naca4
-from airfoilgen.sections import Sections
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.brief import Brief
 
 POINTS = from_designation("2412")
 needs_xfoil = pytest.mark.skipif(not shutil.which("xfoil"), reason="XFoil is not installed")

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from airfoilgen.aero.kulfan import WEIGHTS_PER_SIDE
-from airfoilgen.settings import ModelSize
+from airfoilgen.config.settings import ModelSize
 
 DEFAULT_SIZE: ModelSize = "xlarge"
 

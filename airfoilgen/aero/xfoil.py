@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airfoilgen.aero import LIFT_SLOPE
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.writers import render
 from airfoilgen.geometry.naca import from_designation
 from airfoilgen.geometry.outline import place

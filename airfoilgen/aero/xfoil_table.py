@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from airfoilgen.aero.xfoil import Case, run_xfoil
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 
 MOST_CASES = 20_000
 _FIGURES = ("cl", "cd", "cm")

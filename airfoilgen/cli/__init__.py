@@ -5,9 +5,9 @@ import sys
 
 import typer
 
+from airfoilgen.base.errors import InputError
 from airfoilgen.cli import dataset, designing, inspecting, models, workflow
 from airfoilgen.cli.output import BAD_INPUT, FAILED, complain
-from airfoilgen.errors import InputError
 
 app = typer.Typer(
     help="Airfoils that meet aerodynamic requirements and are valid by construction.",

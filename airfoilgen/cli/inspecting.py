@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import airfoilgen
+from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
 from airfoilgen.cli.output import BAD_INPUT, note, show_table
-from airfoilgen.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,10 +62,10 @@ def analyze(
     force: options.Force = False,
 ) -> int:
     """Geometry, and performance at a point or over a polar."""
-    from airfoilgen.analysis import analyze_sections
+    from airfoilgen.api.analysis import analyze_sections
     from airfoilgen.files.folder import check_free, write_files
+    from airfoilgen.files.sections import Sections
     from airfoilgen.files.writers import csv_text
-    from airfoilgen.sections import Sections
 
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
@@ -85,7 +85,7 @@ def analyze(
     elif len(analysed):
         show_table(analysed, (*_SHAPE, *_FLOW))
     if plot and len(analysed):
-        from airfoilgen import plots
+        from airfoilgen.report import plots
 
         figure = plots.analysis(sections.placed.ordinates, analysed)
         write_files(plot.parent, {plot.name: plots.image(figure, plot.suffix[1:].lower())}, force)

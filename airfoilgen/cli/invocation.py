@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from airfoilgen.cli import options
 
 if TYPE_CHECKING:
-    from airfoilgen.settings import Settings
+    from airfoilgen.config.settings import Settings
     from airfoilgen.storage.dataset import Dataset
     from airfoilgen.storage.workspace import Workspace
 
@@ -32,7 +32,7 @@ class Invocation:
 
     @cached_property
     def settings(self) -> "Settings":
-        from airfoilgen.presets import resolve_settings
+        from airfoilgen.config.presets import resolve_settings
 
         return resolve_settings(self.preset, self.recipe, self.config, self.overrides or ())
 
@@ -63,8 +63,8 @@ class Invocation:
 
     def prefect(self) -> AbstractContextManager[None]:
         """A server to run flows against. It takes seconds to start, so the settings are checked first."""
+        from airfoilgen.base.hardware import choose_device
         from airfoilgen.flows.runtime import prefect_server
-        from airfoilgen.hardware import choose_device
 
         choose_device(self.dataset.settings.train.device)
         return prefect_server(self.workspace)

@@ -22,8 +22,8 @@ app = typer.Typer(help="List, promote and export the registered models.")
 @with_settings
 def evaluate(invocation: Invocation, model: options.Source = None, as_json: options.Json = False) -> None:
     """Score a model's raw samples. If the dataset of these settings is built, reconstruction and spread too."""
-    from airfoilgen.aero.grid import class_table
     from airfoilgen.evaluation import verdict
+    from airfoilgen.spec.grid import class_table
 
     training = invocation.settings.train
     generator = airfoilgen.load(model, workspace=invocation.folder, device=training.device).generator

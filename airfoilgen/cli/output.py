@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from airfoilgen.display import cell
 from airfoilgen.files.safe_text import printable
+from airfoilgen.spec.display import cell
 
 if TYPE_CHECKING:
     import polars as pl

@@ -20,7 +20,7 @@ _SCORES = {
 def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
     import polars as pl
 
-    from airfoilgen.aero.grid import class_table
+    from airfoilgen.spec.grid import class_table
     from airfoilgen.storage.summary import stage_table
 
     built = f": built {len(status['built'])} shards" if "built" in status else ""

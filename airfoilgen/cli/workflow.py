@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import airfoilgen
+from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
 from airfoilgen.cli.summaries import show_dataset, show_scores, show_training
-from airfoilgen.errors import InputError
 
 app = typer.Typer()
 
@@ -33,12 +33,12 @@ def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
 def run(invocation: Invocation) -> None:
     """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
     outcome = _train(invocation, None)
-    from airfoilgen import plots
     from airfoilgen.cli.designing import SHOWN
     from airfoilgen.cli.output import show_table
-    from airfoilgen.design.results import RESULT_FILES
     from airfoilgen.files.folder import write_files
-    from airfoilgen.requirements import QUANTITIES
+    from airfoilgen.report import plots
+    from airfoilgen.spec.requirements import QUANTITIES
+    from airfoilgen.spec.results import RESULT_FILES
 
     source = f"models:/{outcome['name']}@champion"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}

@@ -12,14 +12,14 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.grid import GRID_POINT, STEPS, grid_position, rarity
 from airfoilgen.aero.kulfan import fit_kulfan, hidden_detail
 from airfoilgen.aero.surrogate import analyse
+from airfoilgen.config.settings import DatasetSettings
 from airfoilgen.dataset.rows import BATCH, SPLITS, accepted, as_column, as_tensor, first_reason, row_ids
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT, control_places
 from airfoilgen.geometry.measures import is_wavy, max_thickness
-from airfoilgen.settings import DatasetSettings
+from airfoilgen.spec.grid import GRID_POINT, STEPS, grid_position, rarity
 
 _GENERATIONS = 16
 _AIMED_SHARE = 0.5

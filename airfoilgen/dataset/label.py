@@ -3,14 +3,14 @@
 import polars as pl
 import torch
 
-from airfoilgen.aero.grid import GRID_POINT, OFF_GRID, classify
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import DEFAULT_SIZE, OperatingPoint, analyse
+from airfoilgen.config.settings import LabelSettings
 from airfoilgen.dataset.rows import BATCH, accepted, as_column, as_tensor, first_reason
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.geometry.measures import describe
-from airfoilgen.settings import LabelSettings
+from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, classify
 
 
 @torch.no_grad()

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import torch
 
+from airfoilgen.base.errors import InputError
 from airfoilgen.dataset.rows import BATCH, SPLITS, as_column, first_reason, row_ids
 from airfoilgen.dataset.splits import split_by_shape, split_named
-from airfoilgen.errors import InputError
 from airfoilgen.files.library import database_paths, section_files
 from airfoilgen.files.reader import read_sections
 from airfoilgen.files.safe_text import as_utf8

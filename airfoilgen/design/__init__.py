@@ -1,1 +1,1 @@
-"""From requests and briefs to measured designs."""
+"""Sections for a brief: a constrained search from the generator's proposals."""

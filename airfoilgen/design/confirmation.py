@@ -7,12 +7,12 @@ from torch import Tensor
 
 from airfoilgen.aero.xfoil import Case, run_xfoil
 from airfoilgen.design import guards
-from airfoilgen.design.assessment import Assessment
-from airfoilgen.design.brief import Brief
 from airfoilgen.design.problem import Term
 from airfoilgen.design.search import Search
 from airfoilgen.design.solvers import Solution
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.spec.assessment import Assessment
+from airfoilgen.spec.brief import Brief
 
 FIGURES = ("alpha", "cl", "cd", "cm", "cp_min")
 _TIME_LIMIT = 4.0

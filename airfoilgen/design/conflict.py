@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from airfoilgen.design.brief import Brief, Limit
 from airfoilgen.design.search import Search
 from airfoilgen.design.solvers import Candidate
 from airfoilgen.geometry.measures import MOST_REVERSALS
+from airfoilgen.spec.brief import Brief, Limit
 
 # A requirement is a limit, or the name of a key of the geometry that is not one.
 Requirement = Limit | str

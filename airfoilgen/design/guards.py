@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.kulfan import WEIGHTS_PER_SIDE, fit_kulfan, kulfan_basis
-from airfoilgen.design.distinct import separation
 from airfoilgen.design.problem import Term
 from airfoilgen.geometry.csrep import LEAST_NOSE_RADIUS
+from airfoilgen.geometry.distinct import separation
 from airfoilgen.geometry.envelope import control_places
 from airfoilgen.geometry.measures import FLAT_CURVATURE, REVERSAL_STATIONS, curvature, stations_like, thickness
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.surrogate import DEFAULT_SIZE, analyse
-from airfoilgen.design.brief import Brief
-from airfoilgen.settings import ModelSize
+from airfoilgen.config.settings import ModelSize
+from airfoilgen.spec.brief import Brief
 
 # A flat suction peak has several stations at the limit, so that many of the lowest pressures are each held to it.
 CP_RANKS = 8

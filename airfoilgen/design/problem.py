@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.design.assessment import geometric
-from airfoilgen.design.brief import QUANTITIES, Brief, Limit
+from airfoilgen.config.settings import ModelSize
 from airfoilgen.design.probes import CP_RANKS, Probe, Probes
 from airfoilgen.geometry.measures import thickness
-from airfoilgen.settings import ModelSize
+from airfoilgen.spec.assessment import geometric
+from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
 
 # A term maps profiles (B, 2, N) to a cost (B,), or to margins (B, n) that must not be negative.
 Term = Callable[[Tensor], Tensor]

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero import LIFT_SLOPE
-from airfoilgen.aero.grid import CLASS_COUNT, class_requirements
-from airfoilgen.design.brief import Brief
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE, Requirements, measure
+from airfoilgen.spec.brief import Brief
+from airfoilgen.spec.grid import CLASS_COUNT, class_requirements
+from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE, Requirements, measure
 
 
 def _thickness_range(brief: Brief) -> tuple[float, float]:

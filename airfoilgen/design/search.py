@@ -9,14 +9,14 @@ from torch import Tensor
 
 from airfoilgen.aero.kulfan import fit_kulfan, kulfan_basis
 from airfoilgen.design import guards
-from airfoilgen.design.assessment import Assessment, assess
-from airfoilgen.design.brief import Brief, Limit
 from airfoilgen.design.problem import Problem, Term
 from airfoilgen.design.solvers import Candidate, Solution, Space
 from airfoilgen.geometry.csrep import circle_fronts, sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
 from airfoilgen.geometry.extract import extract
 from airfoilgen.geometry.measures import MOST_REVERSALS, faults, reversals, te_gap
+from airfoilgen.spec.assessment import Assessment, assess
+from airfoilgen.spec.brief import Brief, Limit
 
 APART = 2e-3
 NEARLY_AS_GOOD = 0.015

@@ -7,20 +7,20 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from airfoilgen.base.hardware import torch_threads
 from airfoilgen.design import guards
-from airfoilgen.design.brief import QUANTITIES, Brief, Limit
 from airfoilgen.design.confirmation import refine
 from airfoilgen.design.conflict import conflict
-from airfoilgen.design.distinct import separation
 from airfoilgen.design.proposals import propose
-from airfoilgen.design.results import Designs
 from airfoilgen.design.search import APART, Finished, Search
 from airfoilgen.design.solvers import Candidate, Solution
 from airfoilgen.design.tables import brief_designs, with_changes
-from airfoilgen.design.targets import check_count
+from airfoilgen.generate.targets import check_count
+from airfoilgen.geometry.distinct import separation
 from airfoilgen.geometry.measures import te_gap
-from airfoilgen.hardware import torch_threads
 from airfoilgen.models.generator import Generator
+from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
+from airfoilgen.spec.results import Designs
 
 MOST_DESIGNS = 64
 _PROPOSALS = 48

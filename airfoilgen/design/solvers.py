@@ -9,8 +9,8 @@ import torch
 from scipy.optimize import BFGS, least_squares, minimize
 from torch import Tensor
 
-from airfoilgen.design.assessment import POLAR_SPAN
 from airfoilgen.design.problem import INSET, Problem, Term, Values
+from airfoilgen.spec.assessment import POLAR_SPAN
 
 # SLSQP has one accuracy for the cost and the constraints, so the constraints are scaled to suit the cost's.
 _ACCURACY = 2e-4

@@ -7,13 +7,13 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.design.assessment import Assessment, assess
-from airfoilgen.design.brief import Brief, Limit
 from airfoilgen.design.confirmation import xfoil_figures
-from airfoilgen.design.results import Designs
 from airfoilgen.design.search import Finished, Search
 from airfoilgen.geometry.measures import describe, reversals
-from airfoilgen.requirements import describe_bounds
+from airfoilgen.spec.assessment import Assessment, assess
+from airfoilgen.spec.brief import Brief, Limit
+from airfoilgen.spec.requirements import describe_bounds
+from airfoilgen.spec.results import Designs
 
 
 def _frame(columns: Mapping[str, Tensor]) -> pl.DataFrame:

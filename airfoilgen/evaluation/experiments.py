@@ -7,8 +7,6 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from airfoilgen import plots
-from airfoilgen.aero.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requirements, classify
 from airfoilgen.aero.xfoil import is_installed
 from airfoilgen.aero.xfoil_table import xfoil_columns
 from airfoilgen.evaluation.populations import compare_populations
@@ -21,7 +19,9 @@ from airfoilgen.geometry.stations import selig_points
 from airfoilgen.models.autoencoder import Autoencoder
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import measure
+from airfoilgen.report import plots
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requirements, classify
+from airfoilgen.spec.requirements import measure
 from airfoilgen.training.data import Shapes
 
 Outcome = tuple[dict[str, Any], dict[str, Figure]]

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.grid import CLASS_COUNT, GRID_POINT, class_requirements, classify
 from airfoilgen.aero.surrogate import OperatingPoint
 from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
 from airfoilgen.geometry.measures import is_sound, is_wavy
 from airfoilgen.models.batched import in_batches, sample_latents, sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import QUANTITIES, Requirements, measure
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requirements, classify
+from airfoilgen.spec.requirements import QUANTITIES, Requirements, measure
 from airfoilgen.training.data import Shapes
 
 _MOST_RECONSTRUCTED = 8192

@@ -8,14 +8,14 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from airfoilgen.aero.grid import CLASS_COUNT, GRID_POINT, class_requirements, grid_position
 from airfoilgen.aero.surrogate import analyse
-from airfoilgen.design.correction import correct
+from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.measures import is_wavy
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import Requirements, measure
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requirements, grid_position
+from airfoilgen.spec.requirements import Requirements, measure
 from airfoilgen.training.data import Shapes
 
 PAPER_CD_TOLERANCE = 2e-3

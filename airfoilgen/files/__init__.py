@@ -1,0 +1,1 @@
+"""Coordinate files and result folders: readers and writers."""

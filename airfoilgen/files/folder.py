@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.writers import FORMATS, render
 
 

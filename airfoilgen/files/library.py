@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 
 SUFFIXES = frozenset({".af", ".cor", ".csv", ".dat", ".tsv", ".txt"})
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.decoding import decode
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.checks import check_loop
 from airfoilgen.files.columns import is_symmetric, name_of, points_of
-from airfoilgen.files.decoding import decode
 from airfoilgen.files.library import database_path, database_paths, section_files
 from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.safe_text import printable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.safe_text import csv_text, file_stem, name_line, spreadsheet_text
 
 __all__ = ["DECIMALS", "FORMATS", "Format", "csv_text", "file_stem", "name_line", "render", "spreadsheet_text"]

@@ -7,12 +7,12 @@ import torch
 from scipy.interpolate import CubicSpline
 from torch import Tensor, nn
 
+from airfoilgen.config.settings import AutoencoderSettings
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS
 from airfoilgen.geometry.envelope import CONTROL_COUNT, spline_basis
 from airfoilgen.geometry.stations import STATIONS
 from airfoilgen.models.layers import Exact, Standardise, principal_axes, residual_mlp
-from airfoilgen.settings import AutoencoderSettings
 
 
 class Codec(nn.Module, ABC):

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from airfoilgen.hardware import reduced_precision
+from airfoilgen.base.hardware import reduced_precision
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import Requirements
+from airfoilgen.spec.requirements import Requirements
 
 _BATCH = 1024
 

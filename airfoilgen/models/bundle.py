@@ -8,10 +8,10 @@ from typing import Any
 
 import safetensors.torch
 
-from airfoilgen.atomic import write_atomically
-from airfoilgen.errors import InputError, check_format
+from airfoilgen.base.atomic import write_atomically
+from airfoilgen.base.errors import InputError, check_format
+from airfoilgen.config.settings import Architecture
 from airfoilgen.models.generator import Generator
-from airfoilgen.settings import Architecture
 
 MODEL_FORMAT = 1
 PACKAGED = Path(__file__).parent / "packaged"

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, CLASS_COUNT, GRID_POINT, OFF_GRID, class_requirements
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.models.layers import Exact, GatedBlock
-from airfoilgen.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.grid import CD_EDGES, CL_EDGES, CLASS_COUNT, GRID_POINT, OFF_GRID, class_requirements
+from airfoilgen.spec.requirements import QUANTITIES, Requirements
 
 
 class RangeEmbedding(nn.Module):

@@ -11,7 +11,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from airfoilgen.settings import DiffusionSettings
+from airfoilgen.config.settings import DiffusionSettings
 
 Estimate = Callable[[Tensor, Tensor], Tensor]
 

@@ -6,7 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.config.settings import Architecture, AutoencoderSettings
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.models.autoencoder import Autoencoder, Codec, MlpAutoencoder, RawCoordinates
 from airfoilgen.models.conditions import ClassEmbedding, RangeEmbedding
@@ -14,8 +15,7 @@ from airfoilgen.models.denoisers import MlpDenoiser, UNetDenoiser
 from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
 from airfoilgen.models.latent import LatentSpace
 from airfoilgen.models.transformer import TransformerAutoencoder
-from airfoilgen.requirements import Requirements
-from airfoilgen.settings import Architecture, AutoencoderSettings
+from airfoilgen.spec.requirements import Requirements
 
 _AUTOENCODERS: dict[str, Callable[[AutoencoderSettings], Codec]] = {
     "mlp": MlpAutoencoder,

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from airfoilgen.config.settings import AutoencoderSettings
 from airfoilgen.geometry.csrep import circle_fronts
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.models.autoencoder import Autoencoder
 from airfoilgen.models.layers import Exact, Standardise, sinusoids
 from airfoilgen.models.monotone import Meta, meta_of, pin_tail, unroll
 from airfoilgen.models.quantiser import OneHotPoints, PointQuantiser
-from airfoilgen.settings import AutoencoderSettings
 
 _STEPS = CONTROL_COUNT - 1
 _HEAD_SIZE = 32

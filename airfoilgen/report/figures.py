@@ -11,7 +11,7 @@ from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import SPEED_STATIONS, OperatingPoint, analyse
 from airfoilgen.geometry.measures import curvature
 from airfoilgen.geometry.stations import STATIONS, selig_points
-from airfoilgen.plots import ACCENT, INK, draw_polars, draw_sweep, legend
+from airfoilgen.report.plots import ACCENT, INK, draw_polars, draw_sweep, legend
 
 _ANGLES = torch.arange(-6, 18.1, 0.25)
 _FLOW = ("re", "n_crit", "xtr_upper", "xtr_lower")

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from airfoilgen.display import cell
-from airfoilgen.plots import image
+from airfoilgen.report.plots import image
+from airfoilgen.spec.display import cell
 
 
 def _embedded(figure: Figure) -> str:

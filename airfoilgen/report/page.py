@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 import torch
 
-from airfoilgen import plots
-from airfoilgen.design.results import Designs
 from airfoilgen.design.tables import checks_table
-from airfoilgen.report import figures
+from airfoilgen.report import figures, plots
 from airfoilgen.report.html import render
 from airfoilgen.report.reference import best_real_section
+from airfoilgen.spec.results import Designs
 
 _MOST_DETAILED = 8
 _MOST_LISTED = 64

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 
-from airfoilgen.design.assessment import Assessment, assess
-from airfoilgen.design.brief import Brief
 from airfoilgen.files.library import database_paths
-from airfoilgen.sections import Sections
+from airfoilgen.files.sections import Sections
+from airfoilgen.spec.assessment import Assessment, assess
+from airfoilgen.spec.brief import Brief
 
 _SHORTLIST = 48
 _TRUSTED = 0.5

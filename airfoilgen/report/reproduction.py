@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from airfoilgen.aero.grid import STEPS, class_table
 from airfoilgen.report.html import render
+from airfoilgen.spec.grid import STEPS, class_table
 
 # Yang, Tang, Du and Zou, arXiv 2605.20303. Table 1's two columns are swapped there, as its Table 3 shows.
 _TABLE_1 = {

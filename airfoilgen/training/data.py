@@ -9,13 +9,13 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.grid import OFF_GRID
+from airfoilgen.base.errors import InputError
 from airfoilgen.dataset.rows import BATCH, accepted, as_tensor, shard_of
-from airfoilgen.errors import InputError
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.geometry.stations import STATION_COUNT
+from airfoilgen.spec.grid import OFF_GRID
 
 # However few a user's own sections are, they and their children make up at least this share of the draws.
 _LIBRARY_SHARE = 0.4

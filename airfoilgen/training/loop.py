@@ -15,12 +15,12 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from airfoilgen.atomic import write_atomically
-from airfoilgen.errors import InputError
-from airfoilgen.hardware import bf16_is_faster, keep_freed_memory
+from airfoilgen.base.atomic import write_atomically
+from airfoilgen.base.errors import InputError
+from airfoilgen.base.hardware import bf16_is_faster, keep_freed_memory
+from airfoilgen.base.progress import progress_bar
+from airfoilgen.config.settings import Optimisation
 from airfoilgen.models.layers import Exact
-from airfoilgen.progress import progress_bar
-from airfoilgen.settings import Optimisation
 
 # Given the share of training done, the `loss` of a fresh batch, with any other terms to log.
 Objective = Callable[[float], dict[str, Tensor]]

@@ -6,11 +6,11 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.grid import GRID_POINT, OFF_GRID, class_requirements, classify, grid_position
 from airfoilgen.aero.surrogate import OperatingPoint, analyse
+from airfoilgen.config.settings import DiffusionSettings
 from airfoilgen.models.batched import in_batches
-from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE, Requirements
-from airfoilgen.settings import DiffusionSettings
+from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, class_requirements, classify, grid_position
+from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE, Requirements
 from airfoilgen.training.data import Shapes
 
 # The default operating point is the commonest request, so it gets a share of its own.

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from airfoilgen.aero.kulfan import fit_kulfan
+from airfoilgen.base.hardware import reduced_precision
+from airfoilgen.config.settings import Optimisation, Settings, Tuning, digest
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.measures import max_thickness
-from airfoilgen.hardware import reduced_precision
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
 from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
-from airfoilgen.settings import Optimisation, Settings, Tuning, digest
 from airfoilgen.training.data import Shapes, TrainingData
 from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
 from airfoilgen.training.requests import Requests

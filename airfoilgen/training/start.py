@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.config.presets import adjust, shortened
+from airfoilgen.config.settings import Settings, digest
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.generator import Generator
-from airfoilgen.presets import adjust, shortened
-from airfoilgen.requirements import ALPHA_RANGE, RE_RANGE
-from airfoilgen.settings import Settings, digest
+from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE
 
 # Settings that decide where and how fast a model is trained, but not its weights.
 _INCIDENTAL: dict[str, Any] = {

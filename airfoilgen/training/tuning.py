@@ -7,11 +7,11 @@ sample is also held near the one that the untuned model draws from the same nois
 import torch
 from torch import Tensor
 
+from airfoilgen.base.hardware import reduced_precision
+from airfoilgen.config.settings import Tuning
 from airfoilgen.geometry.measures import ripple
-from airfoilgen.hardware import reduced_precision
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import Requirements, measure
-from airfoilgen.settings import Tuning
+from airfoilgen.spec.requirements import Requirements, measure
 
 _TEACHER_STEPS = 8
 # How far inside its bounds a sample aims: a share of a range's width, or tolerances from a single bound.

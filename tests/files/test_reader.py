@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.reader import SIZE_LIMIT, Section, database_paths, read_section, read_sections, section_files
 from airfoilgen.geometry.naca import from_designation, naca4
 from airfoilgen.geometry.outline import place

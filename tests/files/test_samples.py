@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.reader import read_section
 from airfoilgen.geometry.outline import place
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.reader import read_section
 from airfoilgen.files.writers import FORMATS, csv_text, file_stem, name_line, render
 from airfoilgen.geometry.naca import naca4

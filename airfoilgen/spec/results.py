@@ -14,7 +14,7 @@ from airfoilgen.files.writers import DECIMALS, csv_text
 from airfoilgen.geometry.stations import selig_points
 
 if TYPE_CHECKING:
-    from airfoilgen.design.brief import Brief
+    from airfoilgen.spec.brief import Brief
 
 # The files that `save` writes. A new result replaces all of them, so that no earlier design is left among the new.
 RESULT_FILES = (

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from airfoilgen.errors import InputError
-from airfoilgen.files.decoding import decode
+from airfoilgen.base.decoding import decode
+from airfoilgen.base.errors import InputError
 
 MOST_TOML_BYTES = 1_000_000
 

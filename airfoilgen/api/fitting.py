@@ -9,6 +9,7 @@ import polars as pl
 import torch
 
 from airfoilgen.files.folder import section_files_text, write_files
+from airfoilgen.files.sections import Sections, Sources
 from airfoilgen.files.writers import csv_text, file_stem
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
@@ -17,7 +18,6 @@ from airfoilgen.geometry.measures import is_wavy
 from airfoilgen.geometry.stations import selig_points
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
-from airfoilgen.sections import Sections, Sources
 
 _SUMMARY = "fits"
 

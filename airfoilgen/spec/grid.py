@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.surrogate import OperatingPoint
-from airfoilgen.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.requirements import QUANTITIES, Requirements
 
 GRID_POINT = OperatingPoint(re=2e6, alpha=0.0)
 STEPS = 5

@@ -10,7 +10,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.files.library import section_files
 from airfoilgen.files.reader import Section, read_section, read_sections
 from airfoilgen.files.safe_text import as_utf8

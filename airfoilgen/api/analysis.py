@@ -10,10 +10,10 @@ from torch import Tensor
 from airfoilgen.aero.kulfan import fit_kulfan, hidden_detail
 from airfoilgen.aero.surrogate import ALPHA_SPAN, N_CRIT_SPAN, RE_SPAN, OperatingPoint, analyse
 from airfoilgen.aero.xfoil_table import xfoil_columns
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.files.sections import Sections, Sources
 from airfoilgen.geometry.measures import describe
-from airfoilgen.requirements import check_within
-from airfoilgen.sections import Sections, Sources
+from airfoilgen.spec.requirements import check_within
 
 MOST_ROWS = 5_000_000
 _MOST_ANGLES = 1_000

@@ -8,7 +8,7 @@ from functools import cache
 
 import torch
 
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 
 
 def choose_device(name: str = "auto") -> torch.device:

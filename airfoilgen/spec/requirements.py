@@ -11,7 +11,7 @@ from torch import Tensor
 
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import OperatingPoint, analyse
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
 from airfoilgen.geometry.measures import max_thickness
 
 QUANTITIES = ("cl", "cd", "cm", "thickness")

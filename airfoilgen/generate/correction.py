@@ -10,7 +10,7 @@ from torch import Tensor
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.envelope import Contacts, ordinate_jacobian
 from airfoilgen.geometry.measures import is_wavy, ripple
-from airfoilgen.requirements import Requirements, measure
+from airfoilgen.spec.requirements import Requirements, measure
 
 # In tolerances: how far inside a range a step aims, and how near a single number a design must come to be left alone.
 _INSET = 1.0

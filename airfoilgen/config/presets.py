@@ -5,9 +5,9 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from airfoilgen.errors import InputError
-from airfoilgen.settings import Settings
-from airfoilgen.validation import read_toml
+from airfoilgen.base.errors import InputError
+from airfoilgen.base.validation import read_toml
+from airfoilgen.config.settings import Settings
 
 Layer = dict[str, Any]
 

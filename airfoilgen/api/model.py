@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airfoilgen.design.results import Designs
-from airfoilgen.design.targets import generate
-from airfoilgen.errors import NotMetWarning
+from airfoilgen.base.errors import NotMetWarning
 from airfoilgen.files.folder import check_free
+from airfoilgen.generate.targets import generate
 from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
-from airfoilgen.requirements import Requirements, Wanted
+from airfoilgen.spec.requirements import Requirements, Wanted
+from airfoilgen.spec.results import Designs
 
 if TYPE_CHECKING:
-    from airfoilgen.fitting import Fits
-    from airfoilgen.sections import Sources
+    from airfoilgen.api.fitting import Fits
+    from airfoilgen.files.sections import Sources
 
 
 class Model:
@@ -66,9 +66,9 @@ class Model:
         conflict, and the closest design is in `missed`.
         """
         # `generate` needs none of this, and starts faster without.
-        from airfoilgen.design.brief import Brief
         from airfoilgen.design.solve import design
-        from airfoilgen.sections import read_profile
+        from airfoilgen.files.sections import read_profile
+        from airfoilgen.spec.brief import Brief
 
         parsed = Brief.read(brief)
         original, notes = (None, ()) if start is None else read_profile(start)
@@ -76,7 +76,7 @@ class Model:
 
     def fit(self, sources: "Sources") -> "Fits":
         """Each section as this model's autoencoder reconstructs it."""
-        from airfoilgen.fitting import fit_through
+        from airfoilgen.api.fitting import fit_through
 
         return fit_through(sources, self.generator)
 

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.kulfan import hidden_detail
-from airfoilgen.design.correction import correct
-from airfoilgen.design.distinct import distinct
-from airfoilgen.design.results import Designs
-from airfoilgen.errors import InputError
+from airfoilgen.base.errors import InputError
+from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
+from airfoilgen.geometry.distinct import distinct
 from airfoilgen.geometry.measures import describe, is_wavy
 from airfoilgen.models.batched import sample_latents
 from airfoilgen.models.generator import Generator
-from airfoilgen.requirements import QUANTITIES, Requirements, describe_bounds, measure
+from airfoilgen.spec.requirements import QUANTITIES, Requirements, describe_bounds, measure
+from airfoilgen.spec.results import Designs
 
 MOST_DESIGNS = 100_000
 # Keeping the designs of one request apart takes more than linear time, which shows beyond this many.

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from airfoilgen.aero.surrogate import ALPHA_SPAN, N_CRIT_SPAN, RE_SPAN, OperatingPoint
+from airfoilgen.base.validation import Checked, read_toml
 from airfoilgen.geometry.measures import MOST_REVERSALS
-from airfoilgen.requirements import describe_bounds
-from airfoilgen.validation import Checked, read_toml
+from airfoilgen.spec.requirements import describe_bounds
 
 MOST_POINTS = 32
 Number = Annotated[float, Field(strict=True)]

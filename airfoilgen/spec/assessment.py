@@ -8,8 +8,8 @@ from torch import Tensor
 
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import Performance, analyse
-from airfoilgen.design.brief import QUANTITIES, Brief, Limit
 from airfoilgen.geometry.measures import MEASURES, thickness_at
+from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
 
 POLAR_SPAN = (-10.0, 24.0)
 # The search for the alpha of a lift: its most rounds, and how close ends it.

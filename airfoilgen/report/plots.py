@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from airfoilgen.aero.grid import CD_EDGES, CL_EDGES, STEPS
 from airfoilgen.geometry.envelope import circles
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.spec.grid import CD_EDGES, CL_EDGES, STEPS
 
 INK, ACCENT, FAINT = "#1f4e79", "#c0392b", "#dbe7f3"
 

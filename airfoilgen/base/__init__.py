@@ -1,0 +1,1 @@
+"""What every layer needs: errors, atomic writes, hardware, progress and the checking of typed input."""

@@ -1,0 +1,1 @@
+"""Settings, and the recipes and presets that fill them."""

@@ -1,0 +1,1 @@
+"""Sections for one operating point: sample, correct, and keep the distinct ones."""

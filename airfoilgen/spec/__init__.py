@@ -1,0 +1,1 @@
+"""What is asked of a section, and whether it is met."""
