@@ -13,7 +13,7 @@ from airfoilgen.base.errors import InputError
 from airfoilgen.generate.targets import MOST_DESIGNS, generate
 from airfoilgen.geometry.measures import MEASURES
 from airfoilgen.spec.requirements import QUANTITIES, Requirements
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 _NAMES = (*QUANTITIES, "re", "alpha")
 # MLflow drops a column that the signature lacks, so it has the field's usual spellings too, such as CL and Re.
@@ -56,7 +56,7 @@ def _request(number: int, row: dict[str, Any]) -> Requirements:
         raise InputError(f"request {number}: {error}") from None
 
 
-def _rows(number: int, designs: Designs) -> pl.DataFrame:
+def _rows(number: int, designs: Result) -> pl.DataFrame:
     """A request with no design gets one row, which has only its shortfall."""
     x, y = designs.coordinates.transpose(2, 0, 1)
     rows = designs.table.with_columns(x=x, y=y) if len(designs) else designs.table.clear(1)

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from airfoilgen.api.designs import Designs
 from airfoilgen.base.errors import NotMetWarning
 from airfoilgen.files.folder import check_free
 from airfoilgen.generate.targets import generate
 from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
 from airfoilgen.spec.requirements import Requirements, Wanted
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 if TYPE_CHECKING:
     from airfoilgen.api.fitting import Fits
@@ -86,7 +87,7 @@ class Model:
         self.bundle.save(Path(folder))
 
 
-def _warn_if_short(designs: Designs) -> Designs:
-    if designs.shortfall:
-        warnings.warn(designs.shortfall, NotMetWarning, stacklevel=3)
-    return designs
+def _warn_if_short(result: Result) -> Designs:
+    if result.shortfall:
+        warnings.warn(result.shortfall, NotMetWarning, stacklevel=3)
+    return Designs.of(result)

@@ -13,7 +13,7 @@ from airfoilgen.cli import options
 from airfoilgen.cli.output import NOT_MET, complain, note, show_table
 
 if TYPE_CHECKING:
-    from airfoilgen.spec.results import Designs
+    from airfoilgen.api.designs import Designs
 
 app = typer.Typer()
 
@@ -28,8 +28,8 @@ def _wanted(what: str) -> typer.models.OptionInfo:
 def check_output(out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool) -> None:
     """Refuse before the work whatever would stop its result from being written."""
     from airfoilgen.aero.xfoil import require_xfoil
+    from airfoilgen.api.designs import RESULT_FILES
     from airfoilgen.files.folder import check_formats, check_free
-    from airfoilgen.spec.results import RESULT_FILES
 
     check_formats(formats or (), chord)
     check_free(out, (), force, RESULT_FILES)

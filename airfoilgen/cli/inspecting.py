@@ -85,9 +85,9 @@ def analyze(
     elif len(analysed):
         show_table(analysed, (*_SHAPE, *_FLOW))
     if plot and len(analysed):
-        from airfoilgen.report import plots
+        from airfoilgen.report import comparison, plots
 
-        figure = plots.analysis(sections.placed.ordinates, analysed)
+        figure = comparison.analysis(sections.placed.ordinates, analysed)
         write_files(plot.parent, {plot.name: plots.image(figure, plot.suffix[1:].lower())}, force)
         note(f"Wrote {plot}")
     return _remark(table)

@@ -33,12 +33,12 @@ def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
 def run(invocation: Invocation) -> None:
     """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
     outcome = _train(invocation, None)
+    from airfoilgen.api.designs import RESULT_FILES
     from airfoilgen.cli.designing import SHOWN
     from airfoilgen.cli.output import show_table
     from airfoilgen.files.folder import write_files
     from airfoilgen.report import plots
     from airfoilgen.spec.requirements import QUANTITIES
-    from airfoilgen.spec.results import RESULT_FILES
 
     source = f"models:/{outcome['name']}@champion"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}

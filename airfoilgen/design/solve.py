@@ -20,7 +20,7 @@ from airfoilgen.geometry.distinct import separation
 from airfoilgen.geometry.measures import te_gap
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 MOST_DESIGNS = 64
 _PROPOSALS = 48
@@ -93,7 +93,7 @@ def _several(
 @torch.no_grad()
 @torch_threads(1)
 @threadpool_limits.wrap(1, "blas")
-def design(generator: Generator, brief: Brief, n: int, seed: int, original: Tensor | None, xfoil: bool) -> Designs:
+def design(generator: Generator, brief: Brief, n: int, seed: int, original: Tensor | None, xfoil: bool) -> Result:
     """`original` is a profile (2, N) to improve. The arrays here are so small that more threads only slow them."""
     check_count(n, seed, MOST_DESIGNS)
     costs = [] if original is None else [guards.close_to(original, _LOYALTY)]

@@ -13,7 +13,7 @@ from airfoilgen.geometry.measures import describe, reversals
 from airfoilgen.spec.assessment import Assessment, assess
 from airfoilgen.spec.brief import Brief, Limit
 from airfoilgen.spec.requirements import describe_bounds
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 
 def _frame(columns: Mapping[str, Tensor]) -> pl.DataFrame:
@@ -42,7 +42,7 @@ def checks_table(
     return rows.hstack(_frame({"value": torch.cat(values, 1), "met": torch.cat(met, 1)}))
 
 
-def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil: bool) -> Designs:
+def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil: bool) -> Result:
     brief, seen = search.brief, finished.assessment.take(rows)
     summary: dict[str, Tensor] = {brief.objective: seen.figure}
     points = dict(seen.points)
@@ -56,7 +56,7 @@ def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil
         **describe(seen.ordinates),
         "met": finished.met[list(rows)],
     }
-    designs = Designs.named(_frame(summary), seen.ordinates.numpy(), finished.csrep[list(rows)].numpy())
+    designs = Result.named(_frame(summary), seen.ordinates.numpy(), finished.csrep[list(rows)].numpy())
     names, flows = (
         designs.table["name"],
         [{"point": i, "weight": p.weight, **p.flow} for i, p in enumerate(brief.point, 1)],
@@ -68,7 +68,7 @@ def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil
     return replace(designs, details=details, brief=brief)
 
 
-def with_changes(designs: Designs, original: Tensor, search: Search) -> Designs:
+def with_changes(designs: Result, original: Tensor, search: Search) -> Result:
     """Add how the best design differs from the section it started from."""
     brief, limits = search.brief, search.brief.limits()
     seen = assess(original[None], brief)

@@ -17,7 +17,7 @@ from airfoilgen.geometry.measures import describe, is_wavy
 from airfoilgen.models.batched import sample_latents
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.requirements import QUANTITIES, Requirements, describe_bounds, measure
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 MOST_DESIGNS = 100_000
 # Keeping the designs of one request apart takes more than linear time, which shows beyond this many.
@@ -123,7 +123,7 @@ def _search(
     return _first_by(found, found.values[:, 1] + (found.confidence < _TRUSTED), n), missed[0]
 
 
-def _designs(candidates: _Candidates, wanted: Requirements, raw: bool) -> list[Designs]:
+def _designs(candidates: _Candidates, wanted: Requirements, raw: bool) -> list[Result]:
     """The candidates of each request, which must be sorted by request."""
     asked = wanted[candidates.request]
     figures = dict(zip(QUANTITIES[:3], candidates.values.unbind(1), strict=False))
@@ -132,10 +132,10 @@ def _designs(candidates: _Candidates, wanted: Requirements, raw: bool) -> list[D
     table = pl.DataFrame({name: values.cpu().numpy() for name, values in columns.items()}).with_columns(raw=raw)
     ordinates, csrep = candidates.ordinates.cpu().numpy(), candidates.csrep.cpu().numpy()
     ends = candidates.request.bincount(minlength=len(wanted)).cumsum(0).tolist()
-    return [Designs.named(table[a:b], ordinates[a:b], csrep[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+    return [Result.named(table[a:b], ordinates[a:b], csrep[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
 
 
-def _shortfall(found: int, n: int, missed: Designs, wanted: Requirements) -> str:
+def _shortfall(found: int, n: int, missed: Result, wanted: Requirements) -> str:
     summary = f"{found} of {n} designs meet the request"
     if not len(missed):
         return f"{summary}; the others that do are within {APART:g} of the chord of these"
@@ -152,7 +152,7 @@ def _shortfall(found: int, n: int, missed: Designs, wanted: Requirements) -> str
 
 
 @torch.no_grad()
-def generate(generator: Generator, wanted: Requirements, n: int, seed: int, raw: bool) -> list[Designs]:
+def generate(generator: Generator, wanted: Requirements, n: int, seed: int, raw: bool) -> list[Result]:
     """The designs for each request of the batch."""
     check_count(n, seed, min(MOST_DESIGNS // len(wanted), MOST_DESIGNS if raw else MOST_DISTINCT))
     wanted, random = wanted.to(generator.device), torch.Generator().manual_seed(int(seed))

@@ -10,13 +10,13 @@ from airfoilgen.design.tables import checks_table
 from airfoilgen.report import figures, plots
 from airfoilgen.report.html import render
 from airfoilgen.report.reference import best_real_section
-from airfoilgen.spec.results import Designs
+from airfoilgen.spec.results import Result
 
 _MOST_DETAILED = 8
 _MOST_LISTED = 64
 
 
-def _detail(designs: Designs, row: int, others: dict[str, np.ndarray], reference: np.ndarray | None) -> dict[str, Any]:
+def _detail(designs: Result, row: int, others: dict[str, np.ndarray], reference: np.ndarray | None) -> dict[str, Any]:
     name, ordinates = designs.table["name"][row], designs.ordinates[row]
     own = {key: rows.filter(name=name).drop("name") for key, rows in designs.details.items() if "name" in rows}
     return {
@@ -31,7 +31,7 @@ def _detail(designs: Designs, row: int, others: dict[str, np.ndarray], reference
 
 
 @torch.no_grad()
-def render_report(result: Designs) -> str:
+def render_report(result: Result) -> str:
     """If no design meets the request, the report is of the closest misses."""
     designs = result if len(result) or not result.missed else result.missed
     brief, others, reference, profile = designs.brief, {}, None, None

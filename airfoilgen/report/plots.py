@@ -113,18 +113,3 @@ def legend(axes: Axes) -> None:
         axes.lines, [str(line.get_label()) for line in axes.lines], fontsize=8, frameon=False
     ).get_texts():
         text.set_parse_math(False)
-
-
-def analysis(ordinates: np.ndarray, table: pl.DataFrame) -> Figure:
-    """Sections and their polars, from the rows that `analyze` gives for them."""
-    figure = Figure(figsize=(11, 6.5), layout="constrained")
-    panels = figure.subplot_mosaic("SSS;ABC", height_ratios=(2, 3))
-    for number, rows in enumerate(table.iter_slices(len(table) // len(ordinates))):
-        panels["S"].plot(*selig_points(ordinates[number]).T, color=f"C{number}", label=rows["name"][0], linewidth=1.2)
-        draw_polars([panels[key] for key in "ABC"], rows, f"C{number}")
-    panels["S"].set(aspect="equal", adjustable="datalim")
-    legend(panels["S"])
-    figure.suptitle(
-        f"Re {table['re'][0]:,.0f}, by NeuralFoil" + "; circles by XFoil" * ("xfoil_cl" in table), fontsize=11
-    )
-    return figure

@@ -1,29 +1,21 @@
-"""Measured designs, and the folder they are saved as."""
+"""Measured designs, as `generate` and `design` find them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
 
 from airfoilgen.aero.xfoil_table import xfoil_columns
-from airfoilgen.files.folder import section_files_text, write_files
-from airfoilgen.files.writers import DECIMALS, csv_text
+from airfoilgen.files.writers import DECIMALS
 from airfoilgen.geometry.stations import selig_points
 
 if TYPE_CHECKING:
     from airfoilgen.spec.brief import Brief
 
-# The files that `save` writes. A new result replaces all of them, so that no earlier design is left among the new.
-RESULT_FILES = (
-    r"(missed/)?((lednicer/)?design-\d+\.(dat|csv|dxf)|(designs|points|checks|changes)\.csv)|report\.html|designs\.png"
-)
-
 
 @dataclass(frozen=True)
-class Designs:
+class Result:
     # One row of measured values for each design, best first.
     table: pl.DataFrame
     # Profiles (B, 2, N) and their CS-Reps (B, 2, K).
@@ -31,7 +23,7 @@ class Designs:
     csrep: np.ndarray
     # If there are fewer designs than were asked for: why, and the closest of those that missed.
     shortfall: str | None = None
-    missed: "Designs | None" = None
+    missed: "Result | None" = None
     # What the user should know about the result.
     notes: tuple[str, ...] = ()
     # For a brief: the tables "points" and "checks" and, if a section was improved, "changes" and its profile (2, N).
@@ -46,7 +38,7 @@ class Designs:
         names = pl.Series("name", [f"design-{rank + 1:0{digits}d}" for rank in range(len(table))], pl.String)
         return cls(table.clone().insert_column(0, names), ordinates, csrep)
 
-    def short_of(self, shortfall: str, missed: "Designs | None") -> Self:
+    def short_of(self, shortfall: str, missed: "Result | None") -> Self:
         return replace(self, shortfall=shortfall, missed=missed)
 
     def noting(self, *notes: str) -> Self:
@@ -72,33 +64,3 @@ class Designs:
     def with_xfoil(self) -> Self:
         """The same designs, with XFoil's figures at their `re` and `alpha` as further columns."""
         return replace(self, table=self.table.hstack(xfoil_columns(list(self.coordinates), self.table)))
-
-    def files(self, formats: Sequence[str] = (), chord: float = 1.0) -> dict[str, str]:
-        """The text of each file that `save` writes, by its path in the folder."""
-        names = self.table["name"].to_list()
-        table = self.table.select("name", (pl.col("name") + ".dat").alias("file"), pl.exclude("name"))
-        files = {**section_files_text(names, names, self.coordinates, formats, chord), "designs.csv": csv_text(table)}
-        files |= {f"{name}.csv": csv_text(rows) for name, rows in self.details.items()}
-        if self.missed:
-            files |= {f"missed/{path}": text for path, text in self.missed.files(formats, chord).items()}
-        return files
-
-    def save(
-        self,
-        folder: str | Path,
-        formats: Sequence[str] = (),
-        chord: float = 1.0,
-        overwrite: bool = False,
-        report: bool = False,
-    ) -> Path:
-        """Write a Selig .dat for each design, and designs.csv.
-
-        `formats` adds "lednicer", "csv" or "dxf"; the last two are scaled to `chord`, in millimetres for DXF. A folder
-        that holds an earlier result is refused, unless `overwrite` is set. `report` adds report.html.
-        """
-        files = self.files(formats, chord)
-        if report:
-            from airfoilgen.report.page import render_report
-
-            files["report.html"] = render_report(self)
-        return write_files(Path(folder), files, overwrite, RESULT_FILES)
