@@ -1,5 +1,6 @@
 """A result as users get it: with the files that it is saved as."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,33 +8,38 @@ from typing import Self
 
 import polars as pl
 
-from airfoilgen.files.folder import section_files_text, write_files
-from airfoilgen.files.writers import csv_text
+from airfoilgen.files.earlier import DESIGNS_TABLE, MISSED, earlier_designs
+from airfoilgen.files.folder import write_files
+from airfoilgen.files.safe_text import printable
+from airfoilgen.files.writers import csv_text, section_files_text
 from airfoilgen.spec.results import Result
 
-# The files that `save` writes. A new result replaces all of them, so that no earlier design is left among the new.
-RESULT_FILES = (
-    r"(missed/)?((lednicer/)?design-\d+\.(dat|csv|dxf)|(designs|points|checks|changes)\.csv)|report\.html|designs\.png"
-)
+# With the design's own name after it, a title of this length fits a name line.
+_LONGEST_TITLE = 44
 
 
 @dataclass(frozen=True, repr=False)
 class Designs(Result):
     missed: "Designs | None" = None
+    # The files that the designs were made from, which saving them never replaces.
+    inputs: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def of(cls, result: Result, sources: Sequence[object] = ()) -> Self:
+        """`sources` are what the user gave: files, names, dicts or arrays."""
         missed = None if result.missed is None else cls.of(result.missed)
-        return cls(**vars(result) | {"missed": missed})
+        inputs = tuple(Path(source).absolute() for source in sources if isinstance(source, str | Path))
+        return cls(**vars(result) | {"missed": missed, "inputs": inputs})
 
-    def files(self, formats: Sequence[str] = (), chord: float = 1.0) -> dict[str, str]:
+    def files(self, formats: Sequence[str] = (), chord: float = 1.0, name: str | None = None) -> dict[str, str]:
         """The text of each file that `save` writes, by its path in the folder."""
-        names = self.table["name"].to_list()
-        table = self.table.select("name", (pl.col("name") + ".dat").alias("file"), pl.exclude("name"))
-        files = {**section_files_text(names, names, self.coordinates, formats, chord), "designs.csv": csv_text(table)}
-        files |= {f"{name}.csv": csv_text(rows) for name, rows in self.details.items()}
+        if name is None and self.brief and "name" in self.brief.model_fields_set:
+            name = self.brief.name
+        title = printable(name or "", _LONGEST_TITLE)
+        files = self._own_files(formats, chord, title)
         if self.missed:
-            files |= {f"missed/{path}": text for path, text in self.missed.files(formats, chord).items()}
+            missed = self.missed._own_files(formats, chord, f"{title} missed" if title else "")
+            files |= {f"{MISSED}/{path}": text for path, text in missed.items()}
         return files
 
     def save(
@@ -43,15 +49,29 @@ class Designs(Result):
         chord: float = 1.0,
         overwrite: bool = False,
         report: bool = False,
+        name: str | None = None,
     ) -> Path:
         """Write a Selig .dat for each design, and designs.csv.
 
-        `formats` adds "lednicer", "csv" or "dxf"; the last two are scaled to `chord`, in millimetres for DXF. A folder
-        that holds an earlier result is refused, unless `overwrite` is set. `report` adds report.html.
+        `formats` adds "lednicer", or "csv", "dxf", "spline" and "xyz" at `chord`, in millimetres for a DXF. A folder
+        that holds an earlier result is refused, unless `overwrite` is set. `report` adds report.html. `name`, or else
+        the brief's, starts each section's name line.
         """
-        files = self.files(formats, chord)
+        files = self.files(formats, chord, name)
         if report:
             from airfoilgen.report.page import render_report
 
             files["report.html"] = render_report(self)
-        return write_files(Path(folder), files, overwrite, RESULT_FILES)
+        folder = Path(folder)
+        return write_files(folder, files, overwrite, earlier=earlier_designs(folder), inputs=self.inputs)
+
+    def _own_files(self, formats: Sequence[str], chord: float, title: str) -> dict[str, str]:
+        stems, outlines = self.table["name"].to_list(), self.coordinates
+        # XFLR5 keeps one section of each name, so with no title, a checksum of the shape tells results apart.
+        names = [
+            f"{title} {stem}" if title else f"{stem} {zlib.crc32(points.tobytes()):08x}"
+            for stem, points in zip(stems, outlines, strict=True)
+        ]
+        table = self.table.select("name", (pl.col("name") + ".dat").alias("file"), pl.exclude("name"))
+        files = section_files_text(stems, names, outlines, formats, chord) | {DESIGNS_TABLE: csv_text(table)}
+        return files | {f"{kind}.csv": csv_text(rows) for kind, rows in self.details.items()}

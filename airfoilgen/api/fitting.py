@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import torch
 
-from airfoilgen.files.folder import section_files_text, write_files
+from airfoilgen.files.earlier import FITS_TABLE, earlier_fits
+from airfoilgen.files.folder import write_files
 from airfoilgen.files.sections import Sections, Sources
-from airfoilgen.files.writers import csv_text, file_stem
+from airfoilgen.files.writers import csv_text, file_stem, section_files_text
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
 from airfoilgen.geometry.extract import GOOD_FIT, extract
@@ -19,7 +20,8 @@ from airfoilgen.geometry.stations import selig_points
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
 
-_SUMMARY = "fits"
+# Degrees. Levelling a section by this much moves its lift at a given alpha by about 0.03.
+_NOTABLE_TILT = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Fits:
     # For the rows with no `error`: profiles (B, 2, N) and their CS-Reps (B, 2, K).
     ordinates: np.ndarray
     csrep: np.ndarray
+    # The files that were fitted, which saving never replaces.
+    inputs: tuple[Path, ...] = ()
 
     @property
     def coordinates(self) -> np.ndarray:
@@ -42,12 +46,14 @@ class Fits:
         fitted = self.table.drop_nulls("output")
         stems = [output.removesuffix(".dat") for output in fitted["output"]]
         files = section_files_text(stems, fitted["name"].to_list(), self.coordinates, formats, chord)
-        return write_files(Path(folder), {**files, f"{_SUMMARY}.csv": csv_text(self.table)}, overwrite)
+        files[FITS_TABLE] = csv_text(self.table)
+        folder = Path(folder)
+        return write_files(folder, files, overwrite, earlier=earlier_fits(folder, stems), inputs=self.inputs)
 
 
 def _outputs(sources: Sequence[str]) -> list[str]:
     """A file name for each source that no other has, on any file system."""
-    counts, names = {_SUMMARY: 1}, []
+    counts, names = {PurePath(FITS_TABLE).stem: 1}, []
     for source in sources:
         stem = name = file_stem(PurePath(source).stem)
         while name.casefold() in counts:
@@ -76,7 +82,7 @@ def fit_through(sources: Sources, generator: Generator | None) -> Fits:
         f"{holder} cannot hold this shape within {GOOD_FIT:.1%} of the chord": (error > GOOD_FIT).numpy(),
         "the fit is wavy, with more than three curvature reversals on a surface": is_wavy(ordinates).numpy(),
     }
-    return Fits(sections.table(figures, doubts=doubts), ordinates.numpy(), csrep.numpy())
+    return Fits(sections.table(figures, doubts=doubts), ordinates.numpy(), csrep.numpy(), sections.paths)
 
 
 def fit(sources: Sources) -> Fits:

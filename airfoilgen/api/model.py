@@ -73,7 +73,7 @@ class Model:
 
         parsed = Brief.read(brief)
         original, notes = (None, ()) if start is None else read_profile(start)
-        return _warn_if_short(design(self.generator, parsed, n, seed, original, xfoil).noting(*notes))
+        return _warn_if_short(design(self.generator, parsed, n, seed, original, xfoil).noting(*notes), brief, start)
 
     def fit(self, sources: "Sources") -> "Fits":
         """Each section as this model's autoencoder reconstructs it."""
@@ -87,7 +87,7 @@ class Model:
         self.bundle.save(Path(folder))
 
 
-def _warn_if_short(result: Result) -> Designs:
+def _warn_if_short(result: Result, *sources: object) -> Designs:
     if result.shortfall:
         warnings.warn(result.shortfall, NotMetWarning, stacklevel=3)
-    return Designs.of(result)
+    return Designs.of(result, sources)

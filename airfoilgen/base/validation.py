@@ -1,16 +1,14 @@
 """The base of everything that users type as TOML, and its errors in one line."""
 
 import difflib
-import tomllib
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from airfoilgen.base.decoding import decode
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.toml import read_toml, toml_number
 
-MOST_TOML_BYTES = 1_000_000
+__all__ = ["Checked", "read_toml"]
 
 
 class Checked(BaseModel):
@@ -43,15 +41,6 @@ class Checked(BaseModel):
                 cause = f"should be a list; write each entry under [[{key}]], or put them in square brackets"
             if first["type"] not in ("value_error", "missing") and not isinstance(first["input"], dict | list):
                 cause += f", not {first['input']!r}"
+            if isinstance(first["input"], str) and "number" in cause and (number := toml_number(first["input"])):
+                cause += f"; write {number}, with no quotes"
             raise InputError(": ".join(filter(None, (origin, key, cause)))) from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MOST_TOML_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MOST_TOML_BYTES:,} bytes")
-    try:
-        return tomllib.loads(decode(path.read_bytes()))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None

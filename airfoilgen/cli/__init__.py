@@ -42,6 +42,9 @@ def console() -> None:
     # Importing torch makes a million objects that never die. Searching them for cycles, again and again and once more
     # at exit, would take a third of a short command's time.
     gc.set_threshold(500_000)
+    # A pipe on Windows has a code page that lacks most of the letters in the world's names.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = main(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

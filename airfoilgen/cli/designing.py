@@ -10,7 +10,7 @@ import typer
 import airfoilgen
 from airfoilgen.base.errors import NotMetWarning
 from airfoilgen.cli import options
-from airfoilgen.cli.output import NOT_MET, complain, note, show_table
+from airfoilgen.cli.output import NOT_MET, complain, note, note_unit_chord, show_table
 
 if TYPE_CHECKING:
     from airfoilgen.api.designs import Designs
@@ -25,14 +25,18 @@ def _wanted(what: str) -> typer.models.OptionInfo:
     return typer.Option(metavar="V", help=f"{what}: a number or a range, such as 0.6, 0.5:0.75, :0.007 or 0.12:.")
 
 
-def check_output(out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool) -> None:
+def check_output(
+    out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool, start: str | None = None
+) -> None:
     """Refuse before the work whatever would stop its result from being written."""
     from airfoilgen.aero.xfoil import require_xfoil
-    from airfoilgen.api.designs import RESULT_FILES
-    from airfoilgen.files.folder import check_formats, check_free
+    from airfoilgen.files.earlier import DESIGNS_TABLE, earlier_designs
+    from airfoilgen.files.folder import check_free
+    from airfoilgen.files.writers import check_formats
 
     check_formats(formats or (), chord)
-    check_free(out, (), force, RESULT_FILES)
+    inputs = [Path(start)] if start else []
+    check_free(out, (DESIGNS_TABLE, "design-01.dat"), force, earlier=earlier_designs(out), inputs=inputs)
     if xfoil:
         require_xfoil()
     # The command says this itself, and exits 3.
@@ -51,7 +55,7 @@ def conclude(designs: "Designs", out: Path, report: bool, kind: str = "designs")
     return 0
 
 
-@app.command()
+@app.command(cls=options.EachOnce)
 def generate(
     out: options.Out,
     cl: Annotated[str | None, _wanted("Lift coefficient")] = None,
@@ -67,6 +71,7 @@ def generate(
     report: options.Report = False,
     formats: options.Formats = None,
     chord: options.Chord = 1.0,
+    name: options.Name = None,
     model: options.Source = None,
     workspace: options.Workspace = None,
     force: options.Force = False,
@@ -75,13 +80,14 @@ def generate(
     check_output(out, force, formats, chord, xfoil)
     loaded = airfoilgen.load(model, workspace=workspace)
     designs = loaded.generate(cl, cd, cm, thickness, re=re, alpha=alpha, n=n, seed=seed, raw=raw, xfoil=xfoil)
-    designs.save(out, formats or (), chord, force, report)
+    designs.save(out, formats or (), chord, force, report, name)
+    note_unit_chord(formats or (), chord)
     if len(designs):
         show_table(designs.table, (*SHOWN, *["met"] * raw), most=16)
     return conclude(designs, out, report, "raw samples" if raw else "designs")
 
 
-@app.command()
+@app.command(cls=options.EachOnce)
 def design(
     brief: Annotated[Path, typer.Argument(metavar="BRIEF.toml", help="Operating points, limits and an objective.")],
     out: options.Out,
@@ -92,14 +98,16 @@ def design(
     report: options.Report = False,
     formats: options.Formats = None,
     chord: options.Chord = 1.0,
+    name: options.Name = None,
     model: options.Source = None,
     workspace: options.Workspace = None,
     force: options.Force = False,
 ) -> int:
     """The best sections for a brief."""
-    check_output(out, force, formats, chord, xfoil)
+    check_output(out, force, formats, chord, xfoil, start)
     designs = airfoilgen.load(model, workspace=workspace).design(brief, n, start=start, seed=seed, xfoil=xfoil)
-    designs.save(out, formats or (), chord, force, report)
+    designs.save(out, formats or (), chord, force, report, name)
+    note_unit_chord(formats or (), chord)
     if len(designs):
         show_table(designs.table.drop("met"), most=16)
         best = designs.table["name"][0]

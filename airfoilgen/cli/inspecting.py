@@ -10,7 +10,7 @@ import typer
 import airfoilgen
 from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
-from airfoilgen.cli.output import BAD_INPUT, note, show_table
+from airfoilgen.cli.output import BAD_INPUT, note, note_unit_chord, show_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,7 +73,7 @@ def analyze(
     if plot:
         if plot.suffix.lower() not in (".png", ".svg", ".pdf") or len(sections.read) > _MOST_PLOTTED:
             raise InputError(f"--plot takes a .png, .svg or .pdf file, and at most {_MOST_PLOTTED} sections")
-        check_free(plot.parent, [plot.name], force)
+        check_free(plot.parent, [plot.name], force, inputs=sections.paths)
     table = analyze_sections(sections, alpha, re, n_crit, xtr, xfoil)
     analysed = table.filter(table["error"].is_null())
     if as_json or as_csv:
@@ -93,7 +93,7 @@ def analyze(
     return _remark(table)
 
 
-@app.command()
+@app.command(cls=options.EachOnce)
 def fit(
     files: Files,
     out: options.Out,
@@ -110,6 +110,7 @@ def fit(
     fits = airfoilgen.load(model, workspace=workspace).fit(files) if model else airfoilgen.fit(files)
     if len(fitted := fits.table.drop_nulls("output")):
         fits.save(out, formats or (), chord, force)
+        note_unit_chord(formats or (), chord)
         show_table(fitted, ("file", "output", "fit_error", "good"), most=40)
         print(f"\nWrote {len(fitted):,} sections and fits.csv to {out}.")
         print(f"The median error is {statistics.median(fitted['fit_error']):.1e} of the chord.")

@@ -1,9 +1,40 @@
 """Options that several commands share."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
+from typer.core import TyperCommand
+
+from airfoilgen.base.errors import InputError
+from airfoilgen.base.typed_numbers import MULTIPLES, PERCENT, parse_number
+
+
+class EachOnce(TyperCommand):
+    """A command that refuses a second value for an option that takes one. Typer would drop the first in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise InputError(f"{option.opts[0]} is given {count} times, and `{self.name}` takes one")
+        return super().parse_args(ctx, args)
+
+
+def reynolds(typed: str | float) -> float:
+    try:
+        return parse_number(str(typed), MULTIPLES)
+    except ValueError:
+        raise BadParameter(f"{typed!r}; give one number, such as 5e5, 500k or 1,000,000") from None
+
+
+def fraction(typed: str | float) -> float:
+    try:
+        return parse_number(str(typed), PERCENT)
+    except ValueError:
+        raise BadParameter(f"{typed!r}; give a share of the chord, such as 0.05 or 5%") from None
+
 
 Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
 Force = Annotated[bool, Option("--force", help="Replace an earlier result.")]
@@ -19,13 +50,17 @@ Workspace = Annotated[
 ]
 Count = Annotated[int, Option("-n", metavar="N", help="How many designs.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same designs.")]
-Reynolds = Annotated[float, Option("--re", metavar="RE", help="Reynolds number on the chord.")]
+Reynolds = Annotated[
+    float, Option("--re", metavar="RE", parser=reynolds, help="Reynolds number on the chord, such as 5e5 or 500k.")
+]
 XFoil = Annotated[bool, Option("--xfoil", help="Run XFoil too, and show its figures.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Formats = Annotated[
-    list[str] | None, Option("--format", metavar="F", help="Also write lednicer, csv or dxf. May be repeated.")
+    list[str] | None,
+    Option("--format", metavar="F", help="Also write lednicer, csv, dxf, spline or xyz. May be repeated."),
 ]
-Chord = Annotated[float, Option(metavar="MM", help="The chord of csv and dxf files.")]
+Chord = Annotated[float, Option(metavar="MM", help="The chord of csv, dxf, spline and xyz files.")]
+Name = Annotated[str | None, Option("--name", metavar="TEXT", help="Starts each section's name line.")]
 Report = Annotated[bool, Option("--report", help="Also write report.html.")]
 
 Preset = Annotated[str | None, Option(metavar="P", help="smoke, quick (the default) or full.")]

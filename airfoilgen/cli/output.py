@@ -17,6 +17,15 @@ def note(message: str) -> None:
     print(printable(message, 2000), file=sys.stderr)
 
 
+def note_unit_chord(formats: Sequence[str], chord: float) -> None:
+    """CAD programs take the default chord of 1 as 1 mm, and show a speck."""
+    from airfoilgen.files.writers import FORMATS
+
+    scaled = [format for format in dict.fromkeys(formats) if FORMATS[format].scaled]
+    if scaled and chord == 1:
+        note(f"note: the {' and '.join(scaled)} files have a chord of 1 mm; --chord MM gives their true size")
+
+
 def complain(message: str, status: int) -> int:
     note(f"{'not met' if status == NOT_MET else 'error'}: {message}")
     return status

@@ -33,7 +33,6 @@ def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
 def run(invocation: Invocation) -> None:
     """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
     outcome = _train(invocation, None)
-    from airfoilgen.api.designs import RESULT_FILES
     from airfoilgen.cli.designing import SHOWN
     from airfoilgen.cli.output import show_table
     from airfoilgen.files.folder import write_files
@@ -49,7 +48,7 @@ def run(invocation: Invocation) -> None:
         title = "Asked for CL 0.5 to 0.75 and CD 0.0054 to 0.0068, at Re 2e6 and alpha 0"
         files["designs.png"] = plots.image(plots.gallery(designs.ordinates, captions, title))
     out = invocation.workspace.root / "airfoils" / f"{outcome['name']}-{outcome['version']}"
-    write_files(out, files, False, RESULT_FILES)
+    write_files(out, files, False)
     print(f"\nFrom {source}:")
     show_table(designs.table, SHOWN, most=4)
     print(f"\nWrote {len(designs)} airfoils and designs.png to {_near(out)}")

@@ -1,52 +1,61 @@
-"""Writing a result into a user's folder without losing anything that is there."""
+"""Writing into a user's folder without losing anything that is there."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
+from airfoilgen.base.atomic import replace_together
 from airfoilgen.base.errors import InputError
-from airfoilgen.files.writers import FORMATS, render
 
 
-def check_formats(formats: Sequence[str], chord: float) -> None:
-    """Raise now what writing would raise after the work is done."""
-    for format in ("selig", *formats):
-        render("selig" if format in FORMATS else format, "", np.zeros((1, 2)), chord)
+def check_free(
+    folder: Path,
+    paths: Iterable[str],
+    overwrite: bool,
+    *,
+    earlier: Collection[Path] | None = None,
+    inputs: Iterable[Path] = (),
+) -> list[Path]:
+    """The files that writing to `paths` in `folder` would replace. Refused unless `overwrite`.
 
-
-def section_files_text(
-    stems: Sequence[str], names: Sequence[str], outlines: np.ndarray, formats: Sequence[str], chord: float
-) -> dict[str, str]:
-    """Each outline as Selig and in the further formats. Lednicer shares Selig's suffix, so it gets its own folder."""
-    check_formats(formats, chord)
-    return {
-        f"{'lednicer/' * (format == 'lednicer')}{stem}{FORMATS[format].suffix}": render(format, name, points, chord)
-        for format in dict.fromkeys(("selig", *formats))
-        for stem, name, points in zip(stems, names, outlines, strict=True)
-    }
-
-
-def check_free(folder: Path, paths: Iterable[str], overwrite: bool, earlier: str = "") -> list[Path]:
-    """The files in the way: those at `paths`, and those whose path matches `earlier`. Refused unless `overwrite`."""
+    `earlier` is the result that the folder holds: all of it goes, and nothing else may. Without it, the user named
+    the `paths` themselves. The `inputs` are never replaced.
+    """
     blocker = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not blocker.is_dir():
         raise InputError(f"{blocker} is a file, not a folder")
-    found = {place for path in paths if (place := folder / path).exists() or place.is_symlink()}
-    for inner in ("", "lednicer/", "missed/", "missed/lednicer/") if earlier else ():
-        found |= {place for place in (folder / inner).glob("*") if re.fullmatch(earlier, inner + place.name)}
-    if found and not overwrite:
-        raise InputError(f"{min(found)} exists; choose another folder, or pass --force (overwrite=True) to replace it")
-    return sorted(found)
-
-
-def write_files(folder: Path, files: Mapping[str, str | bytes], overwrite: bool, earlier: str = "") -> Path:
-    in_the_way = check_free(folder, files, overwrite, earlier)
-    for parent in {(folder / path).parent for path in files}:
-        parent.mkdir(parents=True, exist_ok=True)
+    taken = {folder / path for path in paths if os.path.lexists(folder / path)}
+    in_the_way = sorted(taken.union(earlier or ()))
+    if not in_the_way:
+        return []
+    read = {_identity(path) for path in inputs if os.path.exists(path)}  # noqa: PTH110  # Path's can raise
+    replaceable = taken if earlier is None else set(earlier)
     for place in in_the_way:
-        place.unlink()
-    for path, content in files.items():
-        (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        if place.exists() and _identity(place) in read:
+            raise InputError(f"{place} is an input, and would be replaced; write to another place")
+        if place.is_dir() or place not in replaceable:
+            raise InputError(f"{place} is in the way, and is no part of an earlier result; move it, or write elsewhere")
+    if not overwrite:
+        raise InputError(
+            f"{in_the_way[0]} exists; choose another folder, or pass --force (overwrite=True) to replace it"
+        )
+    return in_the_way
+
+
+def write_files(
+    folder: Path,
+    files: Mapping[str, str | bytes],
+    overwrite: bool,
+    *,
+    earlier: Collection[Path] | None = None,
+    inputs: Iterable[Path] = (),
+) -> Path:
+    """Write all the `files`, by their paths in `folder`, or none. The other arguments are those of `check_free`."""
+    replace_together(folder, check_free(folder, files, overwrite, earlier=earlier, inputs=inputs), files)
     return folder
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name of a file: through links, and in any case of letters."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -55,6 +55,10 @@ class Sections:
         return cls(files, read, Placed(*map(np.concatenate, zip(nothing, *parts, strict=True))))
 
     @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(Path(file).absolute() for file in self.files["file"])
+
+    @property
     def ordinates(self) -> Tensor:
         return torch.from_numpy(self.placed.ordinates).float()
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.surrogate import OperatingPoint, analyse
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.typed_numbers import PERCENT, parse_number
 from airfoilgen.geometry.measures import max_thickness
 
 QUANTITIES = ("cl", "cd", "cm", "thickness")
@@ -37,7 +38,7 @@ def parse_bounds(name: str, wanted: Wanted) -> tuple[float, float]:
         return -math.inf, math.inf
     try:
         parts = wanted.split(":") if isinstance(wanted, str) else np.atleast_1d(np.array(wanted, object))
-        ends = [None if end is None or str(end).strip() == "" else float(end) for end in parts]
+        ends = [None if end is None or str(end).strip() == "" else parse_number(str(end), PERCENT) for end in parts]
         low, high = ends * 2 if len(ends) == 1 else ends
     except (TypeError, ValueError):
         raise InputError(f"{name} is {wanted!r}; give a number or a range, such as 0.6, 0.5:0.75 or :0.007") from None
