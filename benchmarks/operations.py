@@ -13,7 +13,6 @@ import polars as pl
 
 from airfoilgen.flows.servers import servers
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.plan import STAGES
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
 
@@ -34,7 +33,7 @@ BUILD = [
 
 def rows(workspace):
     dataset = Dataset.open(workspace, preset="smoke", overrides=OVERRIDES)
-    return pl.concat([dataset.read(stage, rejected=True) for stage in STAGES], how="diagonal")
+    return pl.concat([dataset.read(stage, rejected=True) for stage in dataset.stage_names], how="diagonal")
 
 
 def finished(workspace):

@@ -117,7 +117,7 @@ def reproduce_flow(
     place = Workspace.at(workspace)
     with place.lock("reproduce"):
         experiments = _Experiments(place, resolve_settings(preset, "paper", config, overrides))
-        build(place, experiments.dataset)
+        build(experiments.dataset)
         uri = experiments.paper_model()
         results = {
             "model": uri,

@@ -34,7 +34,7 @@ def fit(workspace: Workspace, dataset: Dataset, run: Run, start: Bundle, stages:
 def train_and_register(workspace: Workspace, settings: Settings, parent: Bundle | None, origin: str) -> dict[str, Any]:
     settings = fine_tuning_settings(settings, parent) if parent else settings
     dataset, registry = Dataset(workspace, settings), Registry(workspace)
-    status = build(workspace, dataset)
+    status = build(dataset)
     start = starting_bundle(settings, dataset.lineage(), parent, origin)
     name = f"{settings.recipe}-{settings.preset}-{origin}"
     with workspace.lock(f"training {start.card['training_key']}"), registry.run(name, start.card["settings"]) as run:

@@ -21,8 +21,8 @@ from pyarrow import fs
 
 from airfoilgen.base.errors import InputError, check_format
 from airfoilgen.dataset.rows import accepted
-from airfoilgen.storage.plan import STAGES, Shard
-from airfoilgen.storage.schemas import SCHEMAS, SHARD_FORMAT
+from airfoilgen.storage.schemas import SHARD_FORMAT
+from airfoilgen.storage.stage import Shard
 
 State = Literal["done", "stale", "damaged", "missing"]
 STATES: tuple[State, ...] = get_args(State)
@@ -78,6 +78,9 @@ class ShardStore:
     def _list(self, folder: str) -> list[fs.FileInfo]:
         return self._files.get_file_info(fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True))
 
+    def _stage_folders(self) -> list[str]:
+        return [info.base_name for info in self._list("") if info.type == fs.FileType.Directory]
+
     def receipt(self, shard: Shard) -> Receipt | None:
         """The shard's receipt, or None if there is no readable one."""
         try:
@@ -112,7 +115,8 @@ class ShardStore:
 
     def states(self, shards: Sequence[Shard]) -> dict[Shard, State]:
         """`stale` is a shard that exists only as other settings or other upstream rows made it."""
-        names = {f"{stage}/{info.base_name}" for stage in STAGES for info in self._list(stage)}
+        stages = {shard.stage.name for shard in shards}
+        names = {f"{stage}/{info.base_name}" for stage in stages for info in self._list(stage)}
         numbers = {name.partition("-")[0] for name in names if name.endswith(".json")}
 
         def state(shard: Shard) -> State:
@@ -134,7 +138,7 @@ class ShardStore:
         return pl.read_parquet(content)
 
     def write(self, shard: Shard, rows: pl.DataFrame) -> None:
-        schema = SCHEMAS[shard.stage].with_metadata({"format_version": str(SHARD_FORMAT), "key": shard.key})
+        schema = shard.stage.schema.with_metadata({"format_version": str(SHARD_FORMAT), "key": shard.key})
         table = rows.select(schema.names).to_arrow().cast(schema) if len(rows) else schema.empty_table()
         buffer = pa.BufferOutputStream()
         pq.write_table(table.combine_chunks(), buffer, use_dictionary=["family", "split", "reason"])
@@ -152,7 +156,7 @@ class ShardStore:
         kept = set(keep)
         return [
             info
-            for stage in STAGES
+            for stage in self._stage_folders()
             for info in self._list(stage)
             if (match := _OWN_NAME.fullmatch(info.base_name)) and (match[2] or f"{stage}/{match[1]}" not in kept)
         ]

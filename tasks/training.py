@@ -14,7 +14,7 @@ from airfoilgen.models.bundle import Bundle
 from airfoilgen.report import plots
 from airfoilgen.spec.grid import STEPS
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.plan import LIBRARY_SHARD
+from airfoilgen.storage.dataset_stages import LIBRARY_SHARD
 from airfoilgen.storage.registry import CHAMPION, Registry
 from airfoilgen.storage.tracking import Run
 from airfoilgen.tasks.retries import RETRIES

@@ -10,10 +10,11 @@ import torch
 from airfoilgen.geometry.naca import from_designation
 from airfoilgen.geometry.outline import place
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.plan import STAGES
+from airfoilgen.storage.dataset_stages import AUGMENT, EXTRACT, LABEL, SAMPLE
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "files" / "samples"
+STAGES = {stage.name: stage for stage in (SAMPLE, EXTRACT, AUGMENT, LABEL)}
 SMOKE = ("--preset", "smoke")
 
 

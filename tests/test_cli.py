@@ -8,9 +8,8 @@ import zipfile
 import pytest
 
 from airfoilgen.config.presets import resolve_settings
-from airfoilgen.storage.schemas import SCHEMAS
 
-from support import ROOT, python
+from support import ROOT, STAGES, python
 
 FOLDERS = ("airfoilgen", "storage", "tasks", "flows")
 
@@ -141,7 +140,8 @@ def test_the_wheel_holds_everything_and_works_elsewhere(tmp_path):
 
 def test_every_column_is_in_the_manual():
     manual = (ROOT / "docs/dataset.md").read_text()
-    fields = {field.name: field.metadata[b"description"].decode() for schema in SCHEMAS.values() for field in schema}
+    columns = [field for stage in STAGES.values() for field in stage.schema]
+    fields = {field.name: field.metadata[b"description"].decode() for field in columns}
     assert [name for name, meaning in fields.items() if f"| `{name}` |" not in manual or meaning not in manual] == []
 
 

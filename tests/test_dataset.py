@@ -18,11 +18,9 @@ from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.naca import naca4
 from airfoilgen.geometry.outline import place
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.storage.plan import STAGES
-from airfoilgen.storage.schemas import SCHEMAS
 
 import referee
-from support import SAMPLES, SMOKE, all_rows, shard_times, smoke_dataset
+from support import SAMPLES, SMOKE, STAGES, all_rows, shard_times, smoke_dataset
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +45,7 @@ def rebuilt(cli, workspace):
 def test_shards_have_their_declared_schemas(finished_run):
     for stage in STAGES:
         paths = list(finished_run.glob(f"data/{stage}/*.parquet"))
-        assert len(paths) == 3 and all(pq.read_schema(path).equals(SCHEMAS[stage]) for path in paths)
+        assert len(paths) == 3 and all(pq.read_schema(path).equals(STAGES[stage].schema) for path in paths)
 
 
 def test_no_row_is_lost_between_stages(dataset):

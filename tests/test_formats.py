@@ -13,19 +13,20 @@ from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import curve_deviation
 from airfoilgen.spec.requirements import Requirements
 from airfoilgen.storage import shards
-from airfoilgen.storage.plan import STAGES, Shard
-from airfoilgen.storage.schemas import SCHEMAS
+from airfoilgen.storage.stage import Shard
+
+from support import STAGES
 
 STORED = Path(__file__).parent / "formats"
 
 
 def stored_shard(stage):
-    return Shard(stage, 0, next(STORED.glob(f"shards-1/{stage}/*.parquet")).stem.partition("-")[2])
+    return Shard(STAGES[stage], 0, next(STORED.glob(f"shards-1/{stage}/*.parquet")).stem.partition("-")[2])
 
 
 def test_shards_of_version_1_open():
     tables = {stage: shards.ShardStore(str(STORED / "shards-1")).read(stored_shard(stage)) for stage in STAGES}
-    assert all(rows.columns == SCHEMAS[stage].names and len(rows) == 3 for stage, rows in tables.items())
+    assert all(rows.columns == STAGES[stage].schema.names and len(rows) == 3 for stage, rows in tables.items())
     assert tables["label"].select("id", "name", "cl").row(1) == (1, "NACA 6.94-4.77-15.38", pytest.approx(0.835691))
 
 

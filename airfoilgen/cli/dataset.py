@@ -43,9 +43,7 @@ def rerun(
     shard: Annotated[int | None, typer.Option(metavar="N", help="Only this shard.")] = None,
 ) -> None:
     """Redo one stage, and whatever its new rows make stale."""
-    from airfoilgen.storage.plan import select
-
-    select(invocation.dataset.shards, stage, shard)
+    invocation.dataset.select(stage, shard)
     with invocation.prefect():
         from airfoilgen.flows.dataset import rerun_flow
 
