@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 
 from prefect.futures import PrefectFuture
-from prefect.utilities.annotations import quote
 
 from airfoilgen.base.hardware import torch_threads
 from airfoilgen.base.progress import progress_bar
@@ -42,8 +41,7 @@ def _run_tasks(planned: ShardSet, pending: list[Shard], again: Collection[Shard]
     with torch_threads(1), task_runner(planned.settings) as runner, progress_bar("dataset", len(pending)) as advance:
         for shard in pending:
             arguments = {
-                # Quoted, or Prefect would search the shard's whole ancestry for futures.
-                "shard": quote(shard),
+                "shard": shard,
                 "settings": planned.settings,
                 "location": planned.store.location,
                 "force": shard in again,
