@@ -7,10 +7,14 @@ pull:
   - prefect.deployments.steps.set_working_directory:
       directory: .
 
+# A worker runs each flow in a temporary folder, so the workspace is fixed here: AIRFOILGEN_WORKSPACE, or ./workspace.
+build:
+  - airfoilgen.flows.deployments.locate_workspace:
+      id: workspace
+
 definitions:
   parameters: &parameters
-    # Made absolute by whoever deploys, since a worker runs each flow in a temporary folder.
-    workspace: "{{ $AIRFOILGEN_WORKSPACE }}"
+    workspace: "{{ workspace.root }}"
 
 deployments:
   - name: cpu

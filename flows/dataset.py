@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
 from airfoilgen.config.presets import resolve_settings
+from airfoilgen.flows.common import workflow
 from airfoilgen.flows.fan_out import build_stages
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.dataset_stages import AUGMENT, EXTRACT, LABEL, SAMPLE
@@ -24,7 +24,7 @@ def build(dataset: Dataset, again: Collection[Shard] = ()) -> dict[str, Any]:
     return status
 
 
-@flow(name="airfoilgen-dataset")
+@workflow(name="airfoilgen-dataset")
 def dataset_flow(
     workspace: Path | None = None,
     preset: str | None = None,
@@ -37,7 +37,7 @@ def dataset_flow(
     return build(Dataset(place, resolve_settings(preset, recipe, config, overrides)))
 
 
-@flow(name="airfoilgen-rerun")
+@workflow(name="airfoilgen-rerun")
 def rerun_flow(
     stage: str,
     shard: int | None = None,

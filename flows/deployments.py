@@ -1,23 +1,26 @@
 """The flows as deployments: served from one process, or, through prefect.yaml, from `cpu` and `gpu` work pools."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import json
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments import run_deployment
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
+from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import dataset_flow, rerun_flow
 from airfoilgen.flows.refresh import refresh_flow
 from airfoilgen.flows.training import training_flow
+from airfoilgen.storage.workspace import Workspace
 
 
-def serve_deployments(parameters: dict[str, Any], schedule: str | None, announce: Callable[[list[str]], None]) -> None:
+def serve_deployments(parameters: dict[str, Any], schedule: str | None) -> None:
     """Serve until interrupted. `parameters` choose the workspace and the settings."""
     common: dict[str, Any] = {"parameters": parameters, "entrypoint_type": EntrypointType.MODULE_PATH}
     # A refresh that falls due while one is running is dropped.
@@ -33,13 +36,20 @@ def serve_deployments(parameters: dict[str, Any], schedule: str | None, announce
         runner = Runner("airfoilgen")
         for deployment in deployments:
             await runner.aadd_deployment(deployment)
-        announce([deployment.full_name for deployment in deployments])
+        print(f"Deployments  {', '.join(deployment.full_name for deployment in deployments)}")
+        print(f"Refresh      {f'{schedule} (UTC)' if schedule else 'not scheduled'}")
+        print("Stop with Ctrl-C.", flush=True)
         await runner.start()
 
     asyncio.run(run())
 
 
-@flow(name="airfoilgen-pipeline")
+def locate_workspace() -> dict[str, str]:
+    """A step of prefect.yaml: the workspace that a command would use here, as an absolute path."""
+    return {"root": str(Workspace.at().root)}
+
+
+@workflow(name="airfoilgen-pipeline")
 def pipeline_flow(
     workspace: Path | None = None,
     preset: str | None = None,
@@ -52,3 +62,8 @@ def pipeline_flow(
     dataset_flow(workspace, preset, recipe, config, overrides)
     parameters = {"workspace": workspace, "preset": preset, "recipe": recipe, "config": config, "overrides": overrides}
     run_deployment(then, parameters=parameters, timeout=0, as_subflow=False)
+
+
+if __name__ == "__main__":
+    # `serve` starts its runner so.
+    serve_deployments(**json.loads(sys.argv[1]))

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from airfoilgen.config.presets import adjust, resolve_settings
+from airfoilgen.flows.common import workflow
 from airfoilgen.flows.training import train_and_register
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import CHAMPION, Registry
@@ -24,7 +23,7 @@ def weakest_classes(accuracy: Sequence[float]) -> list[list[int]]:
     return [weak[i : i + _CLASSES_PER_SHARD] for i in range(0, len(weak), _CLASSES_PER_SHARD)][:_MOST_NEW_SHARDS]
 
 
-@flow(name="airfoilgen-refresh")
+@workflow(name="airfoilgen-refresh")
 def refresh_flow(
     workspace: Path | None = None,
     preset: str | None = None,

@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from prefect import flow
-
 from airfoilgen.config.presets import Layer, adjust, resolve_settings, shortened
 from airfoilgen.config.settings import Settings
 from airfoilgen.files.folder import check_free, write_files
+from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
 from airfoilgen.flows.training import fit, train_and_register
 from airfoilgen.report.reproduction import render_reproduction
@@ -103,7 +102,7 @@ class _Experiments:
         }
 
 
-@flow(name="airfoilgen-reproduce")
+@workflow(name="airfoilgen-reproduce")
 def reproduce_flow(
     out: Path,
     workspace: Path | None = None,

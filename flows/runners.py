@@ -7,7 +7,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.settings import Settings
-from airfoilgen.flows.runtime import LOOPBACK
+from airfoilgen.storage.network import LOOPBACK
 
 
 def task_runner(settings: Settings) -> TaskRunner[Any]:

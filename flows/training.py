@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 import airfoilgen
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.config.settings import Settings
+from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.storage.dataset import Dataset
@@ -52,7 +51,7 @@ def train_and_register(workspace: Workspace, settings: Settings, parent: Bundle 
     }
 
 
-@flow(name="airfoilgen-train")
+@workflow(name="airfoilgen-train")
 def training_flow(
     workspace: Path | None = None,
     preset: str | None = None,

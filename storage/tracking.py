@@ -7,8 +7,10 @@ import re
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
 from unittest.mock import patch
@@ -16,12 +18,18 @@ from unittest.mock import patch
 import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.exceptions import MlflowException
+from sqlalchemy import NullPool, create_engine
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.files.folder import write_files
+from airfoilgen.storage.faults import MLFLOW_FAULTS, cause_of
+from airfoilgen.storage.liveness import Liveness
+from airfoilgen.storage.login import login_for
+from airfoilgen.storage.network import without_credentials
 from airfoilgen.storage.workspace import Workspace
 
 EXPERIMENT = "airfoilgen"
+_SQLITE = "sqlite:///"
 # The columns in which MLflow keeps absolute paths.
 _LOCATIONS = {
     "experiments": "artifact_location",
@@ -30,14 +38,34 @@ _LOCATIONS = {
     "model_versions": "storage_location",
 }
 
-logging.getLogger("mlflow").setLevel(os.environ.get("MLFLOW_LOGGING_LEVEL", "ERROR").upper())
+# MLflow logs a traceback for an error that it also raises.
+logging.getLogger("mlflow").setLevel(os.environ.get("MLFLOW_LOGGING_LEVEL", "CRITICAL").upper())
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 
-def without_credentials(text: str) -> str:
-    """Text in which no address has a user name or password."""
-    return re.sub(r"://\S*@", "://", text)
+_observer: ContextVar["Callable[[Run], None] | None"] = ContextVar("observer", default=None)
+
+
+@contextmanager
+def observing_runs(observer: "Callable[[Run], None]") -> Iterator[None]:
+    """Call `observer` with each run as it begins."""
+    token = _observer.set(observer)
+    try:
+        yield
+    finally:
+        _observer.reset(token)
+
+
+def _is_database(uri: str) -> bool:
+    return re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri) is not None
+
+
+def _absolute(uri: str) -> str:
+    """The same store from any folder: servers and deployments' runs start elsewhere."""
+    if uri.startswith(_SQLITE):
+        return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
+    return uri
 
 
 def _follow_move(workspace: Workspace) -> None:
@@ -48,7 +76,9 @@ def _follow_move(workspace: Workspace) -> None:
             "SELECT artifact_location FROM experiments WHERE name = ? AND artifact_location LIKE 'file:%/mlartifacts'"
         )
         for (there,) in database.execute(query, [EXPERIMENT]).fetchall():
-            for table, column in _LOCATIONS.items() if there != here else ():
+            if there == here:
+                continue
+            for table, column in _LOCATIONS.items():
                 database.execute(
                     f"UPDATE {table} SET {column} = :here || substr({column}, length(:there) + 1)"
                     f" WHERE instr({column}, :there) = 1",
@@ -58,30 +88,68 @@ def _follow_move(workspace: Workspace) -> None:
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 class Tracking:
     """The store that MLFLOW_TRACKING_URI names, or else the workspace's own."""
 
     def __init__(self, workspace: Workspace) -> None:
-        own = f"sqlite:///{workspace.database}"
-        self.workspace, self.uri = workspace, os.environ.get("MLFLOW_TRACKING_URI") or own
+        own = f"{_SQLITE}{workspace.database}"
+        self.workspace, self.uri = workspace, _absolute(os.environ.get("MLFLOW_TRACKING_URI") or own)
+        self.liveness = Liveness(workspace, "mlflow")
         if self.uri == own:
-            with workspace.lock("registry"):
-                self.client.get_experiment_by_name(EXPERIMENT)
-                _follow_move(workspace)
+            self._open_own()
         else:
-            self._check_reachable()
+            self._open_named()
+        self.end_abandoned_runs()
 
-    def _check_reachable(self) -> None:
-        # By default MLflow retries for minutes, which suits a run under way but not a wrong address.
+    def _open_own(self) -> None:
         try:
-            with patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):
-                self.client.search_registered_models(max_results=1)
+            with self.workspace.lock("registry"):
+                self.client.get_experiment_by_name(EXPERIMENT)
+                _follow_move(self.workspace)
+        except MLFLOW_FAULTS as error:
+            raise OSError(f"the registry {self.workspace.database} cannot be used: {cause_of(error)}") from None
+
+    def _open_named(self) -> None:
+        try:
+            if self._wants_login() and (login := login_for(self.uri, self.workspace)):
+                self.uri = without_credentials(self.uri).replace("://", f"://{login}@", 1)
+            self._check_answers()
+        except (*MLFLOW_FAULTS, ImportError) as error:  # The last is a database's missing driver.
+            named = without_credentials(self.uri)
+            raise InputError(f"MLFLOW_TRACKING_URI is {named}, which cannot be used: {cause_of(error)}") from None
+
+    def _wants_login(self) -> bool:
+        try:
+            self._check_answers()
         except MlflowException as error:
-            cause = without_credentials(f"{self.uri}, which cannot be used: {error.message[:200]}")
-            raise InputError(f"MLFLOW_TRACKING_URI is {cause}") from None
+            if error.get_http_status_code() == HTTPStatus.UNAUTHORIZED:
+                return True
+            raise
+        return False
+
+    def _check_answers(self) -> None:
+        # By default MLflow retries for minutes, which suits a run under way but not a wrong address.
+        if _is_database(self.uri) and not self.uri.startswith(_SQLITE):
+            create_engine(self.uri, poolclass=NullPool).connect().close()
+        with patch.dict(os.environ, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"):
+            self.client.search_registered_models(max_results=1)
+
+    def end_abandoned_runs(self) -> None:
+        """Mark as killed each run that began in this workspace, and lost its process before it ended."""
+        for run_id in self.liveness.abandoned():
+            try:
+                status = self.client.get_run(run_id).info.status
+            except MlflowException:
+                continue  # It is in another store.
+            if status == "RUNNING":
+                self.client.set_terminated(run_id, "KILLED")
+            self.liveness.forget(run_id)
 
     @classmethod
     def existing(cls, workspace: Workspace) -> Self:
@@ -110,19 +178,25 @@ class Tracking:
             if experiment := self.client.get_experiment_by_name(EXPERIMENT):
                 return experiment.experiment_id
             # A server knows where its artifacts go; a database would put them under the current folder.
-            location = self.workspace.artifacts.as_uri() if self.uri.startswith("sqlite") else None
+            location = self.workspace.artifacts.as_uri() if _is_database(self.uri) else None
             return self.client.create_experiment(EXPERIMENT, location)
 
     @contextmanager
     def run(self, name: str, settings: Mapping[str, Any]) -> Iterator["Run"]:
         run_id = self.client.create_run(self.experiment_id(), run_name=name).info.run_id
-        status = "FAILED"
-        try:
-            self.client.log_batch(run_id, params=[Param(key, str(value)) for key, value in _flatten(settings)])
-            yield Run(self, run_id)
-            status = "FINISHED"
-        finally:
-            self.client.set_terminated(run_id, status)
+        with self.liveness.alive(run_id):
+            try:
+                self.client.log_batch(run_id, params=[Param(key, str(value)) for key, value in _flatten(settings)])
+                run = Run(self, run_id)
+                if observer := _observer.get():
+                    observer(run)
+                yield run
+            except BaseException as error:
+                # If the store is what failed, the first error says more, and the run is ended when it is next opened.
+                with suppress(*MLFLOW_FAULTS):
+                    self.client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+                raise
+            self.client.set_terminated(run_id, "FINISHED")
 
 
 class Run:

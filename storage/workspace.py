@@ -16,9 +16,14 @@ from airfoilgen.base.errors import InputError
 class Workspace:
     root: Path
 
+    @staticmethod
+    def named(folder: str | Path | None) -> Path:
+        """The folder as the user or the environment gives it, which may be relative."""
+        return Path(folder or os.environ.get("AIRFOILGEN_WORKSPACE") or "workspace").expanduser()
+
     @classmethod
     def at(cls, folder: str | Path | None = None) -> "Workspace":
-        root = Path(folder or os.environ.get("AIRFOILGEN_WORKSPACE") or "workspace").expanduser().resolve()
+        root = cls.named(folder).resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the workspace {root} is a file, not a folder")
         # The databases are opened by URL, and not every library on the way escapes these.
@@ -37,6 +42,10 @@ class Workspace:
     @property
     def checkpoints(self) -> Path:
         return self.root / "checkpoints"
+
+    @property
+    def secret_file(self) -> Path:
+        return self.root / "secret"
 
     def store_location(self, store: str | None) -> str:
         """Where the shards are, given the setting `dataset.store`. A relative folder lies in the workspace."""

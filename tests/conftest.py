@@ -1,11 +1,18 @@
 import os
 import shutil
 import tempfile
+from unittest import mock
 
 import pytest
 
 # Prefect reads its settings when it is first imported, and no test may reach a developer's own servers.
-for name in ("PREFECT_API_URL", "PREFECT_API_KEY", "MLFLOW_TRACKING_URI", "AIRFOILGEN_WORKSPACE"):
+for name in (
+    "PREFECT_API_URL",
+    "PREFECT_API_KEY",
+    "PREFECT_API_AUTH_STRING",
+    "MLFLOW_TRACKING_URI",
+    "AIRFOILGEN_WORKSPACE",
+):
     os.environ.pop(name, None)
 os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="prefect-home-")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -31,9 +38,11 @@ def model():
 def prefect_api(tmp_path_factory):
     """One real Prefect server for all the flows, since each takes seconds to start."""
     with prefect_server(Workspace.at(tmp_path_factory.mktemp("server"))):
-        from prefect.settings import PREFECT_API_URL
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL
 
-        yield PREFECT_API_URL.value()
+        # Commands that are given this server's address need its login too.
+        with mock.patch.dict(os.environ, PREFECT_API_AUTH_STRING=PREFECT_API_AUTH_STRING.value()):
+            yield PREFECT_API_URL.value()
 
 
 @pytest.fixture

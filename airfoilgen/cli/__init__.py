@@ -25,6 +25,19 @@ app.add_typer(dataset.app, name="dataset")
 app.add_typer(models.app, name="models")
 
 
+def _server_fault(error: Exception) -> str | None:
+    """One line for an error of MLflow or Prefect. Their libraries are slow to import, so that waits until now."""
+    from httpx import HTTPError
+
+    from airfoilgen.storage.faults import MLFLOW_FAULTS, cause_of
+
+    if isinstance(error, MLFLOW_FAULTS):
+        return f"MLflow failed: {cause_of(error)}"
+    if isinstance(error, HTTPError):
+        return f"the Prefect server failed: {cause_of(error)}"
+    return None
+
+
 def main(arguments: list[str]) -> int:
     """Run a command and return its exit status. What a user can cause ends as one line, not as a traceback."""
     try:
@@ -35,6 +48,10 @@ def main(arguments: list[str]) -> int:
         return complain(error.format_message(), BAD_INPUT)
     except OSError as error:
         return complain(str(error), FAILED)
+    except Exception as error:
+        if fault := _server_fault(error):
+            return complain(fault, FAILED)
+        raise
 
 
 def console() -> None:

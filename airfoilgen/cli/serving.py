@@ -1,12 +1,41 @@
 """`airfoilgen serve`."""
 
-from typing import Annotated
+import shlex
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airfoilgen.cli.invocation import Invocation, with_settings
 
+if TYPE_CHECKING:
+    from airfoilgen.flows.serving import Page
+    from airfoilgen.storage.workspace import Workspace
+
 app = typer.Typer()
+
+
+def _announce(workspace: "Workspace", prefect: "Page", mlflow: "Page") -> None:
+    """Say how to open the pages and use the clients. The secret itself stays out, since this may go to a log."""
+    from airfoilgen.storage.login import USER
+    from airfoilgen.storage.network import without_credentials
+
+    secret = f'"$(cat {shlex.quote(str(workspace.secret_file))})"'
+    print(f"Prefect      {without_credentials(prefect.url)}")
+    if prefect.is_ours:
+        print(f"  page       the password is {USER}:SECRET")
+        print(f"  clients    export PREFECT_API_URL={prefect.url}/api PREFECT_API_AUTH_STRING={USER}:{secret}")
+    print(f"MLflow       {without_credentials(mlflow.url)}")
+    if mlflow.is_ours:
+        print(f"  page       the user is {USER}, and the password is SECRET")
+        login = f"MLFLOW_TRACKING_USERNAME={USER} MLFLOW_TRACKING_PASSWORD={secret}"
+        print(f"  clients    export MLFLOW_TRACKING_URI={mlflow.url} {login}")
+    if prefect.is_ours or mlflow.is_ours:
+        print(f"SECRET       is in {workspace.secret_file}, which only you can read")
+    sys.stdout.flush()
 
 
 @app.command()
@@ -17,29 +46,14 @@ def serve(
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
 ) -> None:
     """Start Prefect and MLflow on 127.0.0.1, and serve the deployments and the scheduled refresh until stopped."""
-    import signal
-    from contextlib import suppress
+    from airfoilgen.base.hardware import choose_device
+    from airfoilgen.flows import serving
 
-    from airfoilgen.flows.servers import servers
-    from airfoilgen.storage.tracking import without_credentials
-
-    schedule = invocation.dataset.settings.schedule
+    settings, workspace = invocation.dataset.settings, invocation.workspace
+    choose_device(settings.train.device)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with (
-        suppress(KeyboardInterrupt),
-        servers(invocation.workspace, port, mlflow_port) as addresses,
-        invocation.prefect(),
-    ):
-        from airfoilgen.flows.deployments import serve_deployments
-
-        def announce(names: list[str]) -> None:
-            lines = [f"{name:<13}{without_credentials(address)}" for name, address in addresses.items()]
-            lines += [
-                f"Deployments  {', '.join(names)}",
-                f"Refresh      {f'{schedule} (UTC)' if schedule else 'not scheduled'}",
-            ]
-            print("\n".join([*lines, "Stop with Ctrl-C."]), flush=True)
-
-        serve_deployments(invocation.parameters, schedule, announce)
+    with suppress(KeyboardInterrupt):
+        ports = port, mlflow_port
+        serving.serve(workspace, invocation.parameters, settings.schedule, ports, partial(_announce, workspace))
     print("Stopped.")

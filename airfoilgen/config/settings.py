@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from airfoilgen.base.validation import Checked
+from airfoilgen.config.schedule import NIGHTLY, check_schedule
 
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -177,18 +177,13 @@ class Settings(Checked):
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     dask: str | None = None
     # When `serve` runs the refresh, as a cron line in UTC.
-    schedule: str | None = "0 2 * * *"
+    schedule: str | None = NIGHTLY
 
     @field_validator("schedule")
     @classmethod
     def _is_cron(cls, line: str | None) -> str | None:
-        from cronsim import CronSim, CronSimError
-
-        try:
-            if line:
-                CronSim(line, datetime.now(UTC))
-        except CronSimError as error:
-            raise ValueError(f"{line!r} is not a cron line such as '0 2 * * *': {error}") from None
+        if line and line != NIGHTLY:
+            check_schedule(line)
         return line
 
     @property
