@@ -7,7 +7,8 @@ import numpy as np
 from scipy.stats import gmean
 
 import airfoilgen
-from airfoilgen.aero.xfoil import Case, run_xfoil
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.xfoil.cases import Case, run_cases
 
 import baseline
 import referee
@@ -26,8 +27,11 @@ def xfoil_drag(brief, points):
         for p, alpha in zip(brief["point"], referee.verdict(brief, points)["alpha"], strict=True)
         if p.get("weight", 1)
     ]
-    results = run_xfoil(
-        [Case(points, p["re"], alpha, p["cl"], p.get("n_crit", 9), *[p.get("xtr", 1)] * 2) for p, alpha in weighted]
+    results = run_cases(
+        [
+            Case(points, OperatingPoint(p["re"], alpha, p.get("n_crit", 9), *[p.get("xtr", 1)] * 2), p["cl"])
+            for p, alpha in weighted
+        ]
     )
     return np.average([r.cd if r else np.nan for r in results], weights=[p.get("weight", 1) for p, _ in weighted])
 

@@ -10,8 +10,10 @@ import numpy as np
 import psutil
 import pytest
 
-from airfoilgen.aero import xfoil
-from airfoilgen.aero.xfoil import Case, require_xfoil, run_xfoil
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.xfoil import process
+from airfoilgen.aero.xfoil.cases import Case, run_cases
+from airfoilgen.aero.xfoil.process import require_xfoil
 from airfoilgen.base.errors import InputError
 from airfoilgen.design.confirmation import xfoil_figures
 from airfoilgen.files.sections import Sections
@@ -25,6 +27,10 @@ needs_xfoil = pytest.mark.skipif(not shutil.which("xfoil"), reason="XFoil is not
 needs_xvfb = pytest.mark.skipif(sys.platform != "linux" or not shutil.which("Xvfb"), reason="no virtual display")
 
 
+def case_of(points, re, alpha=0.0, cl=None, **flow):
+    return Case(points, OperatingPoint(re, alpha, **flow), cl)
+
+
 def install_stand_in(folder, monkeypatch, body):
     (folder / "xfoil").write_text(f"#!/bin/sh\n{body}\n")
     (folder / "xfoil").chmod(0o755)
@@ -33,12 +39,12 @@ def install_stand_in(folder, monkeypatch, body):
 
 @needs_xfoil
 def test_results_are_in_order_and_agree_with_neuralfoil():
-    free, lifted, tripped, hopeless = run_xfoil(
+    free, lifted, tripped, hopeless = run_cases(
         [
-            Case(POINTS, 1e6, alpha=2),
-            Case(POINTS, 1e6, alpha=2, cl=0.8),
-            Case(POINTS, 1e6, alpha=2, n_crit=5, xtr_upper=0.1, xtr_lower=0.6),
-            Case(POINTS, 1e6, alpha=2, cl=4),
+            case_of(POINTS, 1e6, alpha=2),
+            case_of(POINTS, 1e6, alpha=2, cl=0.8),
+            case_of(POINTS, 1e6, alpha=2, n_crit=5, xtr_upper=0.1, xtr_lower=0.6),
+            case_of(POINTS, 1e6, alpha=2, cl=4),
         ]
     )
     assert (free.alpha, lifted.cl, hopeless) == (2, 0.8, None)
@@ -53,10 +59,10 @@ def test_results_are_in_order_and_agree_with_neuralfoil():
 
 @needs_xfoil
 def test_a_lift_that_xfoils_own_search_misses_is_found_by_alpha(tmp_path, monkeypatch):
-    case = Case(POINTS, 1e6, alpha=4.2, cl=0.8)
-    (direct,) = run_xfoil([case])
+    case = case_of(POINTS, 1e6, alpha=4.2, cl=0.8)
+    (direct,) = run_cases([case])
     install_stand_in(tmp_path, monkeypatch, f"grep -v '^CL ' | {shutil.which('xfoil')}")
-    (sought,) = run_xfoil([case])
+    (sought,) = run_cases([case])
     assert sought.cl == pytest.approx(0.8, abs=0.002) and sought.cd == pytest.approx(direct.cd, rel=0.01)
 
 
@@ -75,9 +81,9 @@ def test_units_and_point_count_do_not_matter_and_alpha_is_from_the_x_axis():
     turn = np.radians(3)
     turned = 240 * POINTS @ [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]] + 50
     dense = naca4(0.02, 0.4, 0.12, count=400)[0]
-    plain, *others = run_xfoil([Case(POINTS, 1e6, 4), Case(turned, 1e6, 1), Case(dense, 1e6, 4)])
+    plain, *others = run_cases([case_of(POINTS, 1e6, 4), case_of(turned, 1e6, 1), case_of(dense, 1e6, 4)])
     for other in others:
-        assert other[1:] == pytest.approx(plain[1:], rel=0.01)
+        assert other[1:5] == pytest.approx(plain[1:5], rel=0.01)
 
 
 @needs_xfoil
@@ -93,16 +99,18 @@ def test_xfoil_loads_our_file_whatever_its_name(name, tmp_path):
 @needs_xvfb
 def test_a_hung_xfoil_is_ended_at_the_limit(tmp_path, monkeypatch):
     install_stand_in(tmp_path, monkeypatch, "exec sleep 60")
-    monkeypatch.setattr(xfoil, "_prove", lambda display: None)
+    monkeypatch.setattr(process, "prove", lambda display: None)
     before, start = set(psutil.Process().children(recursive=True)), time.monotonic()
-    assert run_xfoil([Case(POINTS, 1e6)], time_limit=0.1) == [None]
+    assert run_cases([case_of(POINTS, 1e6)], time_limit=0.1) == [None]
     assert time.monotonic() - start < 20
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
 @needs_xvfb
 def test_the_display_is_off_the_network_and_ends_with_a_killed_owner():
-    code = "from airfoilgen.aero.xfoil import _display\nwith _display(): print(flush=True); input()"
+    code = (
+        "from airfoilgen.aero.xfoil.process import private_display\nwith private_display(): print(flush=True); input()"
+    )
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
         owner.stdout.readline()
         (server,) = (child for child in psutil.Process(owner.pid).children(recursive=True) if child.name() == "Xvfb")
@@ -115,7 +123,7 @@ def test_the_display_is_off_the_network_and_ends_with_a_killed_owner():
 def test_a_broken_xfoil_is_not_reported_as_no_convergence(tmp_path, monkeypatch):
     install_stand_in(tmp_path, monkeypatch, "exit 0")
     with pytest.raises(InputError, match="installed but fails"):
-        run_xfoil([Case(POINTS, 1e6)])
+        run_cases([case_of(POINTS, 1e6)])
 
 
 def test_a_missing_xfoil_says_how_to_install_it(tmp_path, monkeypatch):
@@ -127,4 +135,4 @@ def test_a_missing_xfoil_says_how_to_install_it(tmp_path, monkeypatch):
 @pytest.mark.parametrize("bad", [{"re": 0}, {"alpha": float("nan")}, {"xtr_upper": -1}, {"points": POINTS[:2]}])
 def test_values_that_would_derail_xfoil_are_refused(bad):
     with pytest.raises(InputError, match="XFoil needs"):
-        Case(**{"points": POINTS, "re": 1e6, **bad})
+        case_of(**{"points": POINTS, "re": 1e6, **bad})

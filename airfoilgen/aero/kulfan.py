@@ -11,10 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from airfoilgen.geometry.measures import stations_like
 from airfoilgen.geometry.stations import STATIONS
 
 WEIGHTS_PER_SIDE = 8
 KULFAN_SIZE = 2 * WEIGHTS_PER_SIDE + 2
+# What the fit misses is measured along this many waves, in camber and again in thickness, from this order up.
+DETAIL_MODES, _FIRST_DETAIL = 16, 5
+_DETAIL_UNIT = 3e-4
 
 
 @cache
@@ -47,3 +51,23 @@ def hidden_detail(ordinates: Tensor) -> Tensor:
     """What NeuralFoil cannot see of each profile: its ordinates less those of its Kulfan fit (..., 2, N)."""
     basis = _matrices(ordinates.device, ordinates.dtype)[0]
     return ordinates - (fit_kulfan(ordinates) @ basis).view_as(ordinates)
+
+
+@cache
+def _detail_matrix(device: torch.device, dtype: torch.dtype) -> Tensor:
+    basis, fit, _ = (matrix.numpy() for matrix in _matrices(torch.device("cpu"), torch.float64))
+    orders, angle = np.arange(DETAIL_MODES) + _FIRST_DETAIL, np.linspace(0, np.pi, len(STATIONS))
+    waves = np.kron([[1, 1], [1, -1]], np.sin(angle[:, None] * orders)) / len(STATIONS)
+    return torch.tensor((waves - fit @ (basis @ waves)) / _DETAIL_UNIT, device=device, dtype=dtype)
+
+
+def fit_details(ordinates: Tensor) -> Tensor:
+    """The hidden detail of profiles (..., 2, N) as amplitudes (..., 2 * DETAIL_MODES): of camber, then of thickness."""
+    return ordinates.flatten(-2) @ _detail_matrix(ordinates.device, ordinates.dtype)
+
+
+def flap_weights(hinge: Tensor) -> Tensor:
+    """The change in the weights (..., 18) for each radian of a flap, as a shear that keeps both ends on the chord."""
+    x, hinge = stations_like(hinge), hinge[..., None]
+    rise = (1 - hinge) * x - (x - hinge).relu()
+    return torch.cat([rise, rise], -1) @ _matrices(hinge.device, hinge.dtype)[1]

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.kulfan import fit_kulfan, hidden_detail
-from airfoilgen.aero.surrogate import ALPHA_SPAN, N_CRIT_SPAN, RE_SPAN, OperatingPoint, analyse
-from airfoilgen.aero.xfoil_table import xfoil_columns
-from airfoilgen.base.errors import InputError
+from airfoilgen.aero.neuralfoil import neuralfoil
+from airfoilgen.aero.point import FLOW_FIELDS, OperatingPoint
+from airfoilgen.aero.xfoil.table import xfoil_columns
+from airfoilgen.base.errors import InputError, check_within
 from airfoilgen.files.sections import Sections, Sources
 from airfoilgen.geometry.measures import describe
-from airfoilgen.spec.requirements import check_within
 
 MOST_ROWS = 5_000_000
 _MOST_ANGLES = 1_000
 # Past stall NeuralFoil is still worth a look a little beyond its training, and its confidence says how much.
-_ALPHA_SPAN = (ALPHA_SPAN[0] - 8, ALPHA_SPAN[1] + 7)
+_ALPHA_SPAN = (FLOW_FIELDS["alpha"].span[0] - 8, FLOW_FIELDS["alpha"].span[1] + 7)
 _UNSEEN = 4e-3
 _BATCH = 2048
 _RENAMED = {"thickness": "max_thickness", "camber": "max_camber"}
@@ -46,7 +46,7 @@ def _performance(ordinates: Tensor, alpha: Tensor, point: OperatingPoint) -> dic
     """The figures of each profile at each of its angles (B, A), flat."""
     kulfan, rows, parts = fit_kulfan(ordinates), torch.arange(len(alpha)).repeat_interleave(alpha.shape[1]), []
     for section, angle in zip(rows.split(_BATCH), alpha.flatten().split(_BATCH), strict=True):
-        aero = analyse(kulfan[section], point.at(angle))
+        aero = neuralfoil().from_features(kulfan[section], point.at(angle))
         parts.append(torch.stack([aero.cl, aero.cd, aero.cm, aero.confidence, aero.cp.amin((1, 2))]))
     return dict(zip(("cl", "cd", "cm", "confidence", "cp_min"), torch.cat(parts, 1).numpy(), strict=True))
 
@@ -56,7 +56,7 @@ def analyze_sections(
     sections: Sections, alpha: float | str | Sequence[float], re: float, n_crit: float, xtr: float, xfoil: bool
 ) -> pl.DataFrame:
     angles = np.array(parse_angles(alpha))
-    spans = ("re", re, RE_SPAN), ("n_crit", n_crit, N_CRIT_SPAN), ("xtr", xtr, (0, 1))
+    spans = ("re", re, FLOW_FIELDS["re"].span), ("n_crit", n_crit, FLOW_FIELDS["n_crit"].span), ("xtr", xtr, (0, 1))
     re, n_crit, xtr = (check_within(name, value, span, "NeuralFoil's") for name, value, span in spans)
     if len(angles) * len(sections.read) > MOST_ROWS:
         raise InputError(

@@ -1,7 +1,9 @@
 """Which device to compute on, and at what precision."""
 
 import ctypes
+import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -48,3 +50,10 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 256 << 20)
         libc.mallopt(mmap_threshold, 32 << 20)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -29,7 +29,7 @@ def check_output(
     out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool, start: str | None = None
 ) -> None:
     """Refuse before the work whatever would stop its result from being written."""
-    from airfoilgen.aero.xfoil import require_xfoil
+    from airfoilgen.aero.xfoil.process import require_xfoil
     from airfoilgen.files.earlier import DESIGNS_TABLE, earlier_designs
     from airfoilgen.files.folder import check_free
     from airfoilgen.files.writers import check_formats

@@ -12,8 +12,8 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.kulfan import fit_kulfan, hidden_detail
-from airfoilgen.aero.surrogate import analyse
+from airfoilgen.aero.kulfan import hidden_detail
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.config.settings import DatasetSettings
 from airfoilgen.dataset.rows import BATCH, SPLITS, accepted, as_column, as_tensor, first_reason, row_ids
 from airfoilgen.geometry.csrep import sweep
@@ -42,7 +42,7 @@ def _assess(controls: Tensor) -> _Shapes:
     parts = []
     for batch in controls.split(BATCH):
         csrep, ordinates, _ = sweep(batch)
-        aero = analyse(fit_kulfan(ordinates), GRID_POINT)
+        aero = neuralfoil()(ordinates, GRID_POINT)
         hidden = hidden_detail(ordinates).abs().amax((1, 2))
         parts.append((csrep, aero.cl, aero.cd, aero.confidence, is_wavy(ordinates), hidden, max_thickness(ordinates)))
     return _Shapes(*map(torch.cat, zip(*parts, strict=True)))

@@ -4,7 +4,8 @@ import polars as pl
 import torch
 
 from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.aero.surrogate import DEFAULT_SIZE, OperatingPoint, analyse
+from airfoilgen.aero.neuralfoil import DEFAULT_SIZE, neuralfoil
+from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.config.settings import LabelSettings
 from airfoilgen.dataset.rows import BATCH, accepted, as_column, as_tensor, first_reason
 from airfoilgen.geometry.csrep import sweep
@@ -22,9 +23,13 @@ def label_rows(extracted: pl.DataFrame, augmented: pl.DataFrame, settings: Label
     for csrep in as_tensor(rows["csrep"], 2, CONTROL_COUNT).split(BATCH):
         ordinates = sweep(csrep).ordinates
         kulfan = fit_kulfan(ordinates)
-        aero = analyse(kulfan, point, settings.model_size)
+        aero = neuralfoil(settings.model_size).from_features(kulfan, point)
         # The class is defined at the grid's own point, wherever the other labels are taken.
-        on_grid = aero if (point, settings.model_size) == (GRID_POINT, DEFAULT_SIZE) else analyse(kulfan, GRID_POINT)
+        on_grid = (
+            aero
+            if (point, settings.model_size) == (GRID_POINT, DEFAULT_SIZE)
+            else neuralfoil().from_features(kulfan, GRID_POINT)
+        )
         figures = {name: getattr(aero, name) for name in ("cl", "cd", "cm", "confidence")}
         batches.append(
             {"kulfan": kulfan, "grid_class": classify(on_grid.cl, on_grid.cd), **figures, **describe(ordinates)}

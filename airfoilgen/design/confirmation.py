@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.xfoil import Case, run_xfoil
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.xfoil.cases import Case, run_cases
 from airfoilgen.design import guards
 from airfoilgen.design.problem import Term
 from airfoilgen.design.search import Search
@@ -32,10 +33,11 @@ def xfoil_figures(seen: Assessment, brief: Brief, to_rank: bool = False) -> dict
         (row, i) for row in range(len(outlines)) for i, point in enumerate(brief.point) if point.weight or not to_rank
     ]
     cases = [
-        Case(outlines[row], alpha=alphas[row][i], cl=brief.point[i].lift, **brief.point[i].flow) for row, i in places
+        Case(outlines[row], OperatingPoint(alpha=alphas[row][i], **brief.point[i].flow), brief.point[i].lift)
+        for row, i in places
     ]
     figures = torch.full((len(FIGURES), *seen.points["alpha"].shape), torch.nan)
-    for (row, i), result in zip(places, run_xfoil(cases, _TIME_LIMIT, by_alpha=not to_rank), strict=True):
+    for (row, i), result in zip(places, run_cases(cases, _TIME_LIMIT, by_alpha=not to_rank), strict=True):
         if result:
             figures[:, row, i] = torch.tensor([getattr(result, name) for name in FIGURES])
     return dict(zip(FIGURES, figures, strict=True))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import DEFAULT_SIZE, analyse
+from airfoilgen.aero.neuralfoil import DEFAULT_SIZE, neuralfoil
 from airfoilgen.config.settings import ModelSize
 from airfoilgen.spec.brief import Brief
 
@@ -43,7 +43,9 @@ class Probes:
         """The figures (1, R) at weights (18,) and alphas (P,). The backward pass waits until the tangent is called."""
         weights, angles = kulfan.float().repeat(len(self._points), 1), alpha[self._points].float() + self._shifts
         with torch.enable_grad():
-            aero = analyse(weights.requires_grad_(), self._flows.at(angles.requires_grad_()), self._size)
+            aero = neuralfoil(self._size).from_features(
+                weights.requires_grad_(), self._flows.at(angles.requires_grad_())
+            )
             figures = torch.stack([aero.cl, aero.cd, aero.cm, aero.confidence], 1)
             if self._needs_pressure:
                 figures = torch.cat([figures, aero.cp.flatten(1).topk(CP_RANKS, largest=False).values], 1)

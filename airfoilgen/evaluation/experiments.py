@@ -7,8 +7,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from airfoilgen.aero.xfoil import is_installed
-from airfoilgen.aero.xfoil_table import xfoil_columns
+from airfoilgen.aero.xfoil.process import is_installed
+from airfoilgen.aero.xfoil.table import xfoil_columns
 from airfoilgen.evaluation.populations import compare_populations
 from airfoilgen.evaluation.scores import GridSamples, class_spread, evenly, sample_grid
 from airfoilgen.evaluation.starts import compare_starts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import OperatingPoint
+from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
 from airfoilgen.geometry.measures import is_sound, is_wavy

@@ -8,7 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import analyse
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.measures import is_wavy
@@ -44,7 +44,11 @@ def compare_starts(generator: Generator, generated: Tensor, training: Shapes, ea
     slack = ours.low.new_tensor([0, PAPER_CD_TOLERANCE, 0, 0])
     papers = replace(ours, low=ours.low - slack, high=ours.high + slack)
 
-    labels = in_batches(lambda kulfan: grid_position(*analyse(kulfan, GRID_POINT)[:2]), training.kulfan).cpu()
+    def position(kulfan: Tensor) -> Tensor:
+        aero = neuralfoil().from_features(kulfan, GRID_POINT)
+        return grid_position(aero.cl, aero.cd)
+
+    labels = in_batches(position, training.kulfan).cpu()
     nearest = KDTree(labels).query(grid_position(*targets.T), each)[1]
     least, most = training.csrep.quantile(training.csrep.new_tensor([0.01, 0.99]), 0)
     starts = {

@@ -8,7 +8,9 @@ import torch
 from matplotlib.figure import Figure
 
 from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.aero.surrogate import SPEED_STATIONS, OperatingPoint, analyse
+from airfoilgen.aero.neuralfoil import neuralfoil
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.pressure import SPEED_STATIONS
 from airfoilgen.geometry.measures import curvature
 from airfoilgen.geometry.stations import STATIONS, selig_points
 from airfoilgen.report.plots import ACCENT, INK, draw_polars, draw_sweep, legend
@@ -55,7 +57,7 @@ def performance(ordinates: np.ndarray, points: pl.DataFrame, reference: np.ndarr
     for number, point in enumerate(points.iter_slices(1)):
         row, colour = point.row(0, named=True), f"C{number}"
         for weights, style in [(kulfan, "-"), *others]:
-            aero = analyse(weights, _flow(row).at(_ANGLES))
+            aero = neuralfoil().from_features(weights, _flow(row).at(_ANGLES))
             draw_polars(
                 polars,
                 pl.DataFrame({"alpha": _ANGLES.numpy(), **{n: getattr(aero, n).numpy() for n in ("cl", "cd", "cm")}}),
@@ -63,7 +65,7 @@ def performance(ordinates: np.ndarray, points: pl.DataFrame, reference: np.ndarr
                 style,
             )
         draw_polars(polars, point, colour)
-        upper, lower = analyse(kulfan, _flow(row).at(row["alpha"])).cp
+        upper, lower = neuralfoil().from_features(kulfan, _flow(row).at(row["alpha"])).cp
         label = f"Re {row['re']:,.0f}, CL {row['cl']:z.2f}"
         panels["P"].plot(
             np.r_[SPEED_STATIONS[::-1], np.nan, SPEED_STATIONS],

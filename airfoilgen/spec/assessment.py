@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from airfoilgen.aero.evaluator import Performance
 from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.aero.surrogate import Performance, analyse
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.geometry.measures import MEASURES, thickness_at
 from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
 
@@ -110,7 +111,7 @@ def assess(ordinates: Tensor, brief: Brief, chosen: Tensor | None = None, rough:
     rounds, grid = (0, torch.linspace(-8, 20, 8)) if rough else (3, torch.linspace(*POLAR_SPAN, 35))
 
     def at(alpha: Tensor) -> Performance:
-        return analyse(kulfan, brief.flows(alpha))
+        return neuralfoil().from_features(kulfan, brief.flows(alpha))
 
     def merit(aero: Performance) -> Tensor:
         return -brief.cost(brief.merits(aero.cl, aero.cd))

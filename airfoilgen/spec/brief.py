@@ -9,7 +9,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import ALPHA_SPAN, N_CRIT_SPAN, RE_SPAN, OperatingPoint
+from airfoilgen.aero.point import FLOW_FIELDS, OperatingPoint
 from airfoilgen.base.validation import Checked, read_toml
 from airfoilgen.geometry.measures import MOST_REVERSALS
 from airfoilgen.spec.requirements import describe_bounds
@@ -94,9 +94,9 @@ class _Limited(Checked):
 
 class Point(_Limited):
     cl: Bounds | None = None
-    alpha: Annotated[Number, Field(ge=ALPHA_SPAN[0], le=ALPHA_SPAN[1])] | None = None
-    re: Annotated[Number, Field(ge=RE_SPAN[0], le=RE_SPAN[1])]
-    n_crit: Annotated[Number, Field(ge=N_CRIT_SPAN[0], le=N_CRIT_SPAN[1])] = 9.0
+    alpha: Annotated[Number, Field(ge=FLOW_FIELDS["alpha"].span[0], le=FLOW_FIELDS["alpha"].span[1])] | None = None
+    re: Annotated[Number, Field(ge=FLOW_FIELDS["re"].span[0], le=FLOW_FIELDS["re"].span[1])]
+    n_crit: Annotated[Number, Field(ge=FLOW_FIELDS["n_crit"].span[0], le=FLOW_FIELDS["n_crit"].span[1])] = 9.0
     xtr: Annotated[Number, Field(ge=0, le=1)] = 1.0
     xtr_upper: Annotated[Number, Field(ge=0, le=1)] | None = None
     xtr_lower: Annotated[Number, Field(ge=0, le=1)] | None = None

@@ -7,7 +7,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import OperatingPoint
+from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.spec.requirements import QUANTITIES, Requirements
 
 GRID_POINT = OperatingPoint(re=2e6, alpha=0.0)

@@ -2,16 +2,15 @@
 
 import math
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.aero.surrogate import OperatingPoint, analyse
-from airfoilgen.base.errors import InputError
+from airfoilgen.aero.neuralfoil import neuralfoil
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.base.errors import InputError, check_within
 from airfoilgen.base.typed_numbers import PERCENT, parse_number
 from airfoilgen.geometry.measures import max_thickness
 
@@ -24,12 +23,6 @@ ALPHA_RANGE = (-4.0, 12.0)
 _CONCEIVABLE = {"cl": (-3.0, 4.0), "cd": (0.0, 1.0), "cm": (-1.0, 1.0), "thickness": (0.0, 0.6)}
 
 Wanted = float | str | tuple[float | None, float | None] | None
-
-
-def check_within(name: str, value: float, span: tuple[float, float], whose: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not span[0] <= float(value) <= span[1]:
-        raise InputError(f"{name} is {value!r}, outside {whose} range of {span[0]:g} to {span[1]:g}")
-    return float(value)
 
 
 def parse_bounds(name: str, wanted: Wanted) -> tuple[float, float]:
@@ -73,7 +66,7 @@ def to_scale(values: Tensor) -> Tensor:
 
 def measure(ordinates: Tensor, point: OperatingPoint) -> tuple[Tensor, Tensor]:
     """The QUANTITIES (B, 4) of profiles, and NeuralFoil's confidence (B,) in them."""
-    aero = analyse(fit_kulfan(ordinates), point)
+    aero = neuralfoil()(ordinates, point)
     return torch.stack([aero.cl, aero.cd, aero.cm, max_thickness(ordinates)], -1), aero.confidence
 
 

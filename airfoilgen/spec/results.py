@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import polars as pl
 
-from airfoilgen.aero.xfoil_table import xfoil_columns
+from airfoilgen.aero.xfoil.table import xfoil_columns
 from airfoilgen.files.writers import DECIMALS
 from airfoilgen.geometry.stations import selig_points
 

@@ -6,7 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.surrogate import OperatingPoint, analyse
+from airfoilgen.aero.neuralfoil import neuralfoil
+from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.config.settings import DiffusionSettings
 from airfoilgen.models.batched import in_batches
 from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, class_requirements, classify, grid_position
@@ -43,7 +44,7 @@ def random_points(count: int) -> OperatingPoint:
 
 def _ranges_round(kulfan: Tensor, thickness: Tensor, margin: float) -> Requirements:
     count, point = len(kulfan), random_points(len(kulfan))
-    aero = analyse(kulfan, point)
+    aero = neuralfoil().from_features(kulfan, point)
     values = torch.stack([aero.cl, aero.cd.log(), aero.cm, thickness], 1).cpu()
 
     form = _STYLES[_STYLE_ODDS.multinomial(count, replacement=True)].flatten(0, 1).multinomial(1).view(count, 4)
@@ -68,7 +69,7 @@ class Requests:
     @cached_property
     def _classes(self) -> Tensor:
         def clearly_within(kulfan: Tensor) -> Tensor:
-            aero = analyse(kulfan, GRID_POINT)
+            aero = neuralfoil().from_features(kulfan, GRID_POINT)
             off_centre = (grid_position(aero.cl, aero.cd) % 1 - 0.5).abs().amax(1)
             return classify(aero.cl, aero.cd).masked_fill(off_centre > 0.5 - self.settings.margin, OFF_GRID)
 
