@@ -12,24 +12,16 @@ import mlflow
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-import airfoilgen
 from airfoilgen.base.errors import InputError
-from airfoilgen.models.bundle import PACKAGED, Bundle
+from airfoilgen.models.bundle import Bundle
 from airfoilgen.storage import served
+from airfoilgen.storage.carried_code import copy_package
 from airfoilgen.storage.tracking import Run, Tracking
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 MODEL_NAMES = ("airfoilgen", "airfoilgen-paper")
 _URI = re.compile(r"models:/(?P<name>[^/@]+)(@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _REQUIREMENTS = ("mlflow", "neuralfoil", "numpy", "pandas", "polars", "pydantic", "safetensors", "scipy", "torch")
-
-
-def _copy_code(folder: Path) -> Path:
-    """This package as it is laid out when installed. The model carries it, since it is on no package index."""
-    unneeded = shutil.ignore_patterns("__pycache__", PACKAGED.name, "flows", "tasks", "cli")
-    code = Path(shutil.copytree(Path(airfoilgen.__file__).parent, folder / "airfoilgen", ignore=unneeded))
-    shutil.copytree(Path(__file__).parent, code / "storage", ignore=unneeded, dirs_exist_ok=True)
-    return code
 
 
 class Registry(Tracking):
@@ -45,7 +37,7 @@ class Registry(Tracking):
                 str(model),
                 loader_module=served.__name__,
                 data_path=str(shutil.copytree(folder, Path(scratch) / "bundle")),
-                code_paths=[str(_copy_code(Path(scratch)))],
+                code_paths=[str(copy_package(Path(scratch)))],
                 signature=served.SIGNATURE,
                 input_example=served.EXAMPLE,
                 pip_requirements=requirements,

@@ -1,31 +1,37 @@
-"""A model as MLflow loads and serves it: a frame of requests in, a frame of designs out."""
+"""A model as MLflow loads and serves it: a frame of requests in, a frame of designs out.
 
+Every stored model names this module and its `_load_pyfunc`, so neither can move.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
+import polars.selectors as cs
+from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
-from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
-import airfoilgen
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.hardware import choose_device
 from airfoilgen.generate.targets import MOST_DESIGNS, generate
 from airfoilgen.geometry.measures import MEASURES
+from airfoilgen.models.bundle import Bundle
 from airfoilgen.spec.requirements import QUANTITIES, Requirements
 from airfoilgen.spec.results import Result
+from airfoilgen.storage.carried_code import withdraw_if_unused
 
 _NAMES = (*QUANTITIES, "re", "alpha")
-# MLflow drops a column that the signature lacks, so it has the field's usual spellings too, such as CL and Re.
-_COLUMNS = tuple(spell(name) for spell in (str, str.upper, str.title) for name in _NAMES)
 _PARAMETERS: dict[str, Any] = {"n": 1, "seed": 0, "raw": False}
 
 # One of the paper's classes, so that every recipe can answer it.
 EXAMPLE = pd.DataFrame({"cl": ["0.5:0.75"], "cd": ["0.0054:0.0068"], "re": [2e6], "alpha": [0.0]})
 
-# A cell may be a whole number, a decimal or a range, and any one of MLflow's types would refuse the other two.
+# It names no inputs: MLflow would drop any other column, so a misspelt requirement would be ignored and not refused.
 SIGNATURE = ModelSignature(
-    inputs=Schema([ColSpec(AnyType(), name, required=False) for name in _COLUMNS]),
     outputs=Schema(
         [
             ColSpec(DataType.long, "request"),
@@ -45,15 +51,51 @@ SIGNATURE = ModelSignature(
 )
 
 
-def _request(number: int, row: dict[str, Any]) -> Requirements:
-    filled = [name for name, value in row.items() if not (pd.api.types.is_scalar(value) and pd.isna(value))]
-    given = {name.lower(): row[name] for name in filled}
+class Refusal(MlflowException, InputError):
+    """Bad input. The scoring server shows the text of MLflow's own errors only."""
+
+
+def _as_frame(model_input: Any) -> pd.DataFrame:
+    """The requests, from a frame, a list of rows, a mapping of columns, or the mapping of one row."""
+    if isinstance(model_input, Mapping) and all(np.ndim(np.array(cell, object)) == 0 for cell in model_input.values()):
+        model_input = [model_input]
     try:
-        if len(given) < len(filled):
-            raise InputError(f"a quantity is given twice among {', '.join(filled)}")
-        return Requirements.parse(**given)
-    except InputError as error:
-        raise InputError(f"request {number}: {error}") from None
+        frame = pd.DataFrame(model_input)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the requests are not a table: {error}") from None
+    columns = f"some of the columns {', '.join(_NAMES)}"
+    for name in frame.columns:
+        if str(name).lower() not in _NAMES:
+            raise InputError(f"unknown column {name!r}; give {columns}")
+    if frame.empty or len(frame) > MOST_DESIGNS:
+        raise InputError(f"give 1 to {MOST_DESIGNS:,} requests, with {columns}")
+    return frame
+
+
+def _filled_cells(row: pd.Series) -> dict[str, Any]:
+    """Plain Python values, by the lower case of their column's name."""
+    cells = {}
+    for name, cell in row.items():
+        # The scoring server wraps some cells in arrays.
+        value = cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            continue
+        if name.lower() in cells:
+            raise InputError(f"{name.lower()} is given twice")
+        if any(isinstance(end, bool) for end in np.array(value, object).flat):
+            raise InputError(f"{name} is {value}; give a number")
+        cells[name.lower()] = value
+    return cells
+
+
+def _requirements(frame: pd.DataFrame) -> Requirements:
+    requests = []
+    for number, (_, row) in enumerate(frame.astype(object).iterrows()):
+        try:
+            requests.append(Requirements.parse(**_filled_cells(row)))
+        except InputError as error:
+            raise InputError(f"request {number}: {error}") from None
+    return Requirements.join(requests)
 
 
 def _rows(number: int, designs: Result) -> pl.DataFrame:
@@ -65,24 +107,34 @@ def _rows(number: int, designs: Result) -> pl.DataFrame:
     )
 
 
+def _reply(results: list[Result]) -> pd.DataFrame:
+    """The signature's columns. A missing value is None or NA, never NaN, which MLflow would write into JSON."""
+    no_points = pl.DataFrame(schema={"x": pl.Null, "y": pl.Null})
+    tables = [_rows(number, designs) for number, designs in enumerate(results)]
+    rows = pl.concat([*tables, no_points], how="diagonal_relaxed").select(SIGNATURE.outputs.input_names())
+    rows = rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
+    reply = rows.to_pandas()
+    for column in rows:
+        if column.has_nulls() and column.dtype.is_float():
+            reply[column.name] = reply[column.name].astype("Float32")
+        elif column.has_nulls() and column.dtype == pl.String:
+            reply[column.name] = pd.Series(column.to_list(), dtype=object)
+    return reply
+
+
 class ServedModel:
     def __init__(self, folder: Path) -> None:
-        self.model = airfoilgen.load(folder)
+        self.generator = Bundle.load(folder).generator.to(choose_device())
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        if model_input.empty or len(model_input) > MOST_DESIGNS:
-            raise InputError(f"give 1 to {MOST_DESIGNS:,} requests, with some of the columns {', '.join(_NAMES)}")
-        wanted = Requirements.join([_request(*numbered) for numbered in enumerate(model_input.to_dict("records"))])
-        results = generate(self.model.generator, wanted, **_PARAMETERS | (params or {}))
-        rows = pl.concat([_rows(*numbered) for numbered in enumerate(results)], how="diagonal")
-        columns = SIGNATURE.outputs.input_names()
-        return (
-            pl.concat([rows, pl.DataFrame(schema={"x": pl.Null, "y": pl.Null})], how="diagonal_relaxed")
-            .select(columns)
-            .to_pandas()
-        )
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            wanted = _requirements(_as_frame(model_input))
+            return _reply(generate(self.generator, wanted, **_PARAMETERS | (params or {})))
+        except InputError as error:
+            raise Refusal.invalid_parameter_value(str(error)) from None
 
 
 def _load_pyfunc(data_path: str) -> ServedModel:
-    """MLflow's entry point."""
+    """MLflow's entry point. A model's folder holds `data/bundle`, which this is given, and `code`."""
+    withdraw_if_unused(Path(data_path).parents[1] / "code")
     return ServedModel(Path(data_path))
