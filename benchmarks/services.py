@@ -1,5 +1,6 @@
 """Real servers, processes and a browser for tests and benchmarks. Everything listens on the loopback address."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,12 +11,22 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
-from urllib.request import ProxyHandler, build_opener
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
 COMMAND = [sys.executable, "-m", "airfoilgen"]
 fetch = build_opener(ProxyHandler({})).open
+
+
+def status_of(url, body=None, method=None, **headers):
+    """The HTTP status of a request, which posts `body` as JSON if there is one."""
+    content = None if body is None else json.dumps(body).encode()
+    try:
+        return fetch(Request(url, content, {"Content-Type": "application/json", **headers}, method=method)).status
+    except HTTPError as error:
+        return error.code
 
 
 def free_ports(count):
@@ -63,6 +74,25 @@ def family(process):
     return []
 
 
+def survivors(members, seconds):
+    """The command lines of those processes that are still running after this long. They are then killed."""
+
+    def alive():
+        found = []
+        for member in members:
+            with suppress(psutil.NoSuchProcess):
+                if member.is_running() and member.status() != psutil.STATUS_ZOMBIE:
+                    found.append((member, member.cmdline()))
+        return found
+
+    with suppress(TimeoutError):
+        wait_for(lambda: not alive(), seconds)
+    left = alive()
+    for member, _ in left:
+        member.kill()
+    return [command for _, command in left]
+
+
 def addresses(process):
     """Every address that a process tree listens on or talks to."""
     found = set()
@@ -108,12 +138,12 @@ def object_store(folder):
 
 
 @contextmanager
-def browser_page():
+def browser_page(**options):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         # Pages may reach this machine's loopback address and nothing else.
         rules = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=rules)
-        yield browser.new_page(viewport={"width": 1280, "height": 900})
+        yield browser.new_page(viewport={"width": 1280, "height": 900}, **options)
         browser.close()
