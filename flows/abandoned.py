@@ -29,8 +29,8 @@ def _crash(client: SyncPrefectClient, run_id: UUID) -> None:
 def end_abandoned_runs(workspace: Workspace) -> None:
     """Mark as crashed each run that began in this workspace, and lost its process before it ended."""
     liveness = flow_liveness(workspace)
-    with get_client(sync_client=True) as client:
-        for run_id in liveness.abandoned():
+    for run_id in liveness.abandoned():
+        with get_client(sync_client=True) as client:
             try:
                 run = client.read_flow_run(UUID(run_id))
             except ObjectNotFound:

@@ -8,11 +8,15 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from httpx import HTTPError
+
 from airfoilgen.base.errors import InputError
 from airfoilgen.flows.runtime import configure_prefect, connected, named_server_login
 from airfoilgen.flows.servers import Server, address, free_port, start_mlflow, start_prefect
 from airfoilgen.flows.tether import tethered
+from airfoilgen.storage.faults import MLFLOW_FAULTS
 from airfoilgen.storage.login import USER, secret_of
+from airfoilgen.storage.tracking import Tracking
 from airfoilgen.storage.workspace import Workspace
 
 # How often the servers are looked at, and runs that lost their process are ended.
@@ -32,6 +36,17 @@ def _check_free(port: int, option: str) -> None:
         free_port(port)
     except OSError as error:
         raise InputError(f"port {port} cannot be used ({error.strerror}); choose another with {option}") from None
+
+
+def _end_dead_runs(tracking: Tracking, no_runner: bool) -> None:
+    """`no_runner` says that nothing can be running the deployments. A server that fails is asked again next time."""
+    from airfoilgen.flows.abandoned import end_abandoned_runs, end_runs_of_stopped_runner
+
+    with suppress(HTTPError, *MLFLOW_FAULTS):
+        tracking.end_abandoned_runs()
+        end_abandoned_runs(tracking.workspace)
+        if no_runner:
+            end_runs_of_stopped_runner(tracking.workspace)
 
 
 def serve(
@@ -65,16 +80,10 @@ def serve(
     # Commands keep Prefect off the terminal, but an unattended run needs its log there.
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO")
     configure_prefect(workspace)
-    from airfoilgen.flows.abandoned import end_abandoned_runs, end_runs_of_stopped_runner
     from airfoilgen.flows.common import MLFLOW_PAGES
-    from airfoilgen.storage.tracking import Tracking
 
     tracking, servers = Tracking(workspace), list[Server]()
     tracking.experiment_id()
-
-    def end_runs() -> None:
-        end_abandoned_runs(workspace)
-        tracking.end_abandoned_runs()
 
     with ExitStack() as stack:
         if mlflow.is_ours:
@@ -89,11 +98,9 @@ def serve(
         stack.enter_context(connected(api, login))
         for server in servers:
             server.wait_until_ready()
-        if prefect.is_ours:
-            end_runs_of_stopped_runner(workspace)
-            stack.callback(end_runs_of_stopped_runner, workspace)
-        end_runs()
-        stack.callback(end_runs)
+        # Before the runner starts, and again once it has stopped.
+        _end_dead_runs(tracking, no_runner=prefect.is_ours)
+        stack.callback(_end_dead_runs, tracking, no_runner=prefect.is_ours)
         announce(prefect, mlflow)
 
         environment = {"PREFECT_API_URL": api, MLFLOW_PAGES: mlflow.url}
@@ -106,7 +113,7 @@ def serve(
         while runner.poll() is None:
             for server in servers:
                 server.check_running()
-            end_runs()
+            _end_dead_runs(tracking, no_runner=False)
             with suppress(subprocess.TimeoutExpired):
                 runner.wait(_WATCH_SECONDS)
         raise OSError("the runner of the deployments has stopped; its last words are above")

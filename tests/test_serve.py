@@ -44,8 +44,8 @@ def serving(folder, ports, *settings):
     log.unlink(missing_ok=True)
     arguments = [*COMMAND, "serve", *SMOKE, "--workspace", folder / "w", "--port", ports[0], "--mlflow-port", ports[1]]
     arguments += [f"--set={setting}" for setting in settings]
-    proxy = f"http://127.0.0.1:{free_ports(1)[0]}"
-    with running(arguments, log, PREFECT_HOME=str(folder / "home"), http_proxy=proxy) as serve:
+    environment = {"PREFECT_HOME": str(folder / "home"), "http_proxy": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    with running(arguments, log, PREFECT_RUNNER_POLL_FREQUENCY="1", **environment) as serve:
         wait_for(lambda: serve.poll() is not None or "Ctrl-C" in log.read_text())
         assert serve.poll() is None, log.read_text()
         yield serve
@@ -87,6 +87,7 @@ def check_the_pages_open(prefect, mlflow, secret, folder):
 def test_serve_keeps_strangers_out_survives_a_kill_and_refreshes_on_schedule(tmp_path, monkeypatch):
     ports, workspace, seen = free_ports(2), Workspace.at(tmp_path / "w"), set()
     prefect, mlflow = (f"http://127.0.0.1:{port}" for port in ports)
+    monkeypatch.delenv("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL")  # This process's own default.
 
     def runs_in(*states):
         found = post(f"{prefect}/api/flow_runs/filter", {}, **login)

@@ -51,8 +51,10 @@ def serve(
 
     settings, workspace = invocation.dataset.settings, invocation.workspace
     choose_device(settings.train.device)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         ports = port, mlflow_port
         serving.serve(workspace, invocation.parameters, settings.schedule, ports, partial(_announce, workspace))
