@@ -11,11 +11,18 @@ from airfoilgen.base.errors import InputError, NotMetWarning
 
 if TYPE_CHECKING:
     from airfoilgen.api.analysis import analyze
+    from airfoilgen.api.comparing import compare
     from airfoilgen.api.fitting import fit
     from airfoilgen.api.model import Model
+    from airfoilgen.api.polar_files import save_polars
 
-__all__ = ["InputError", "NotMetWarning", "analyze", "fit", "load"]
-_LAZY = {"analyze": "airfoilgen.api.analysis", "fit": "airfoilgen.api.fitting"}
+__all__ = ["InputError", "NotMetWarning", "analyze", "compare", "fit", "load", "save_polars"]
+_LAZY = {
+    "analyze": "airfoilgen.api.analysis",
+    "compare": "airfoilgen.api.comparing",
+    "fit": "airfoilgen.api.fitting",
+    "save_polars": "airfoilgen.api.polar_files",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from airfoilgen.aero.evaluator import Performance
+
 # Stall is the first peak of lift after which lift falls by this much.
 STALL_FALL = 0.03
 # A stall's softness is the lift lost in this many degrees after the peak.
@@ -17,6 +19,10 @@ STALL_AFTERMATH = 3.0
 FARTHEST_ALPHA = 24.0
 # The search for the alpha of a lift: its most rounds, and how close ends it.
 _LIFT_ROUNDS, _LIFT_REACHED = 20, 5e-5
+# A lift that the search leaves this far off is out of reach.
+_LIFT_MISSED = 2e-3
+# The drag bucket ends where drag has risen by this share of its least.
+BUCKET_RISE = 0.25
 
 
 def pick(curve: Tensor, index: Tensor) -> Tensor:
@@ -127,3 +133,48 @@ def _root(
         near, under = alpha.where(short, near), excess.where(short, kept * under)
         far, over, was_short = far.where(short, alpha), (kept * over).where(short, excess), short
     return alpha
+
+
+class PolarFigures(NamedTuple):
+    """What sections are compared by, whatever alpha each needs for it."""
+
+    cl_max: Tensor
+    alpha_stall: Tensor
+    # The best CL / CD between the stalls, and the lift there.
+    best_glide: Tensor
+    cl_best_glide: Tensor
+    cd_min: Tensor
+    cl_cd_min: Tensor
+    # The lifts between which drag stays within BUCKET_RISE of the least.
+    bucket_low: Tensor
+    bucket_high: Tensor
+
+
+def polar_figures(angles: Tensor, lift: Tensor, drag: Tensor) -> PolarFigures:
+    """Of polars at rising `angles`, which are evenly and finely spaced on the first axis."""
+    index = torch.arange(len(lift), device=lift.device).view(-1, *[1] * (lift.dim() - 1))
+    lowest, highest = attached_range(lift, drag)
+    least, easiest = drag.min(0)
+    stall = stall_of(lift.where(index >= easiest, pick(lift, easiest)))
+    glide, best = (lift / drag).where((index >= lowest) & (index <= highest), -torch.inf).max(0)
+    rim = (1 + BUCKET_RISE) * least
+    upward = first_reaching(drag.where(index >= easiest, 0), rim)
+    downward = len(lift) - 1 - first_reaching(drag.where(index <= easiest, 0).flip(0), rim)
+    return PolarFigures(
+        cl_max=stall.lift,
+        alpha_stall=interpolate(angles.expand_as(lift), stall.place),
+        best_glide=glide,
+        cl_best_glide=pick(lift, best),
+        cd_min=least,
+        cl_cd_min=pick(lift, easiest),
+        bucket_low=interpolate(lift, downward.maximum(lowest)),
+        bucket_high=interpolate(lift, upward.minimum(highest)),
+    )
+
+
+def drag_at_lift(
+    performance_at: Callable[[Tensor], Performance], angles: Tensor, lift: Tensor, drag: Tensor, wanted: Tensor
+) -> Tensor:
+    """NaN where the lift is not reached between the stalls. The other arguments are those of `alpha_at_lift`."""
+    there = performance_at(alpha_at_lift(lambda alpha: performance_at(alpha).cl, angles, lift, drag, wanted))
+    return there.cd.where((there.cl - wanted).abs() < _LIFT_MISSED, torch.nan)

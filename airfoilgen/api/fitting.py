@@ -1,7 +1,7 @@
 """`fit`: the nearest valid CS-Rep to each of users' sections."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -10,8 +10,9 @@ import torch
 
 from airfoilgen.files.earlier import FITS_TABLE, earlier_fits
 from airfoilgen.files.folder import write_files
+from airfoilgen.files.safe_text import distinct_stems
 from airfoilgen.files.sections import Sections, Sources
-from airfoilgen.files.writers import csv_text, file_stem, section_files_text
+from airfoilgen.files.writers import csv_text, section_files_text
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
 from airfoilgen.geometry.extract import GOOD_FIT, extract
@@ -51,22 +52,21 @@ class Fits:
         return write_files(folder, files, overwrite, earlier=earlier_fits(folder, stems), inputs=self.inputs)
 
 
-def _outputs(sources: Sequence[str]) -> list[str]:
-    """A file name for each source that no other has, on any file system."""
-    counts, names = {PurePath(FITS_TABLE).stem: 1}, []
-    for source in sources:
-        stem = name = file_stem(PurePath(source).stem)
-        while name.casefold() in counts:
-            counts[stem.casefold()] += 1
-            name = f"{stem}-{counts[stem.casefold()]}"
-        counts[name.casefold()] = 1
-        names.append(f"{name}.dat")
-    return names
+def _noting_tilts(sections: Sections) -> Sections:
+    """A CS-Rep lies along its chord, so its alpha is not that of a file drawn at an angle."""
+    read = list(sections.read)
+    for index in np.flatnonzero(np.abs(sections.placed.incidence) > _NOTABLE_TILT):
+        tilt = sections.placed.incidence[index]
+        levelled = (
+            f"the chord lay {abs(tilt):.1f} degrees nose {'up' if tilt > 0 else 'down'}, and the fit is level: "
+            f"the file's alpha 0 is the fit's {tilt:.1f}"
+        )
+        read[index] = replace(read[index], notes=(*read[index].notes, levelled))
+    return replace(sections, read=read)
 
 
 @torch.no_grad()
-def fit_through(sources: Sources, generator: Generator | None) -> Fits:
-    sections = Sections.of(sources)
+def fit_through(sections: Sections, generator: Generator | None) -> Fits:
     originals = sections.ordinates
     if generator is None or not len(originals):
         csrep, ordinates, error = extract(originals)
@@ -75,16 +75,22 @@ def fit_through(sources: Sources, generator: Generator | None) -> Fits:
         csrep = in_batches(lambda outline: sweep(generator.decode(generator.encode(outline))).csrep, outlines).cpu()
         ordinates = in_batches(lambda part: sweep(part).ordinates, csrep)
         error = in_batches(lambda *pair: curve_deviation(*pair).hausdorff, ordinates, originals)
-    outputs = pl.Series(_outputs([section.source for section in sections.read]), dtype=pl.String)
+    stems = distinct_stems([section.source for section in sections.read], [PurePath(FITS_TABLE).stem])
+    outputs = pl.Series([f"{stem}.dat" for stem in stems], dtype=pl.String)
     figures = pl.DataFrame({"output": outputs, "fit_error": error.numpy(), "good": (error <= GOOD_FIT).numpy()})
     holder = "CS-Rep" if generator is None else "this model's autoencoder"
     doubts = {
         f"{holder} cannot hold this shape within {GOOD_FIT:.1%} of the chord": (error > GOOD_FIT).numpy(),
         "the fit is wavy, with more than three curvature reversals on a surface": is_wavy(ordinates).numpy(),
     }
-    return Fits(sections.table(figures, doubts=doubts), ordinates.numpy(), csrep.numpy(), sections.paths)
+    return Fits(
+        _noting_tilts(sections).table(figures.get_columns(), doubts=doubts),
+        ordinates.numpy(),
+        csrep.numpy(),
+        sections.paths,
+    )
 
 
 def fit(sources: Sources) -> Fits:
-    """The nearest valid CS-Rep to each file, each file in a folder, or each name such as "clarky"."""
-    return fit_through(sources, None)
+    """The nearest valid CS-Rep to each file, each file in a folder, each name such as "clarky", or each array."""
+    return fit_through(Sections.for_caller(sources), None)

@@ -15,6 +15,7 @@ from airfoilgen.spec.results import Result
 
 if TYPE_CHECKING:
     from airfoilgen.api.fitting import Fits
+    from airfoilgen.files.reader import Source
     from airfoilgen.files.sections import Sources
 
 
@@ -56,7 +57,7 @@ class Model:
         brief: str | Path | Mapping[str, Any],
         n: int = 1,
         *,
-        start: str | Path | None = None,
+        start: "Source | None" = None,
         seed: int = 0,
         xfoil: bool = False,
     ) -> Designs:
@@ -78,8 +79,9 @@ class Model:
     def fit(self, sources: "Sources") -> "Fits":
         """Each section as this model's autoencoder reconstructs it."""
         from airfoilgen.api.fitting import fit_through
+        from airfoilgen.files.sections import Sections
 
-        return fit_through(sources, self.generator)
+        return fit_through(Sections.for_caller(sources), self.generator)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the model where `airfoilgen.load(folder)` finds it."""

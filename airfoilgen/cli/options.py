@@ -1,14 +1,18 @@
 """Options that several commands share."""
 
+import inspect
 from collections import Counter
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
 from typer.core import TyperCommand
 
+from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.base.errors import InputError
-from airfoilgen.base.typed_numbers import MULTIPLES, PERCENT, parse_number
+from airfoilgen.base.typed_numbers import MULTIPLES, parse_number
 
 
 class EachOnce(TyperCommand):
@@ -29,11 +33,24 @@ def reynolds(typed: str | float) -> float:
         raise BadParameter(f"{typed!r}; give one number, such as 5e5, 500k or 1,000,000") from None
 
 
-def fraction(typed: str | float) -> float:
-    try:
-        return parse_number(str(typed), PERCENT)
-    except ValueError:
-        raise BadParameter(f"{typed!r}; give a share of the chord, such as 0.05 or 5%") from None
+def with_flow_lists(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Show Typer a repeatable option for each flow field, and give the command their texts as its first argument."""
+    helps = {name: f"{about.meaning}. Default: {about.default:g}." for name, about in FLOW_FIELDS.items()}
+    helps["xtr"] = "Where transition is forced on both surfaces."
+    _, files, *others = inspect.signature(command).parameters.values()
+    flow = [
+        files.replace(name=name, default=None, annotation=Annotated[list[str] | None, Option(metavar="V", help=help)])
+        for name, help in helps.items()
+    ]
+
+    @wraps(command)
+    def wrapper(**given: Any) -> Any:
+        return command({name: given.pop(name) for name in helps}, **given)
+
+    parameters = [files, *flow, *others]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
 
 
 Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
@@ -52,6 +69,9 @@ Count = Annotated[int, Option("-n", metavar="N", help="How many designs.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same designs.")]
 Reynolds = Annotated[
     float, Option("--re", metavar="RE", parser=reynolds, help="Reynolds number on the chord, such as 5e5 or 500k.")
+]
+Evaluator = Annotated[
+    str | None, Option("--evaluator", metavar="E", help="What gives the figures: calibrated or neuralfoil.")
 ]
 XFoil = Annotated[bool, Option("--xfoil", help="Run XFoil too, and show its figures.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -4,13 +4,15 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from airfoilgen.files.safe_text import printable
+from airfoilgen.files.safe_text import csv_text, printable
 from airfoilgen.spec.display import cell
 
 if TYPE_CHECKING:
     import polars as pl
 
 FAILED, BAD_INPUT, NOT_MET = 1, 2, 3
+# A long table is printed so many rows at a time, and is never held as text.
+_ROWS_AT_ONCE = 10_000
 
 
 def note(message: str) -> None:
@@ -29,6 +31,25 @@ def note_unit_chord(formats: Sequence[str], chord: float) -> None:
 def complain(message: str, status: int) -> int:
     note(f"{'not met' if status == NOT_MET else 'error'}: {message}")
     return status
+
+
+def print_csv(table: "pl.DataFrame") -> None:
+    for number, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
+        print(csv_text(rows, heading=number == 0), end="")
+
+
+def print_json(table: "pl.DataFrame") -> None:
+    """An object a line. A row with an `error` has only that and its `file`, and the others have no such key."""
+    import polars as pl
+
+    figures, failure = (
+        pl.struct(pl.exclude("error")).struct.json_encode(),
+        pl.struct("file", "error").struct.json_encode(),
+    )
+    line = pl.when(pl.col("error").is_null()).then(figures).otherwise(failure)
+    for number, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
+        print(",\n" if number else "[\n", rows.select(line.str.join(",\n")).item(), sep="", end="")
+    print("\n]")
 
 
 def show_table(table: "pl.DataFrame", columns: Sequence[str] = (), most: int | None = None) -> None:

@@ -18,6 +18,7 @@ _THINNEST, _THIN, _THICK = 1e-4, 5e-3, 0.7
 _TAIL_STARTS = 0.8
 # Degrees of incidence that a user who reads alpha off the file's axes should hear about.
 _NOTABLE_INCIDENCE = 3.0
+_UPRIGHT = 75.0
 
 
 def check_loop(loop: Points, lines: NDArray[np.intp], notes: list[str]) -> Points:
@@ -48,6 +49,8 @@ def check_loop(loop: Points, lines: NDArray[np.intp], notes: list[str]) -> Point
             f"the chord lies about {abs(incidence):.0f} degrees nose {'up' if incidence > 0 else 'down'} from the "
             "file's x axis, from which alpha is measured"
         )
+    if abs(incidence) > _UPRIGHT:
+        notes.append("if the columns are y and then x, head them so, or swap them")
     return loop
 
 

@@ -9,11 +9,14 @@ Field = float | str
 _COMMENT = re.compile(r"(?:^|(?<=[\s,;]))[\"']?(?:#(?!N/A|[A-Z/0]{3,5}[!?]|NAME\?|##)|!|//)|^\s*%")
 _QUOTED = re.compile(r'"([^"]*)"')
 _BRACKETS = re.compile(r"[()\[\]{}]")
-_NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[ed][-+]?\d++)?)(%|mm)?", re.IGNORECASE)
+_NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[ed][-+]?\d++)?)(%)?", re.IGNORECASE)
 _NOT_A_NUMBER = re.compile(r"[-+]?(?:nan|inf|infinity)|#?N/A|NA|null|#[A-Z/0]{3,5}[!?]|\*{3,}", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([,.'])\d{3})+(?!\1)[.,]\d+")
 # Fixed-width output leaves no space before a minus sign.
 _RUN_TOGETHER = re.compile(r"(\.\d++(?:[eEdD][-+]\d\d)?)(-\d*+\.\d)")
+# CAD programs write a unit after each number, or its axis before.
+_LENGTH_UNIT = re.compile(r"(?<=[\d.]) ?([mc]?m|in|inch|ft)\b", re.IGNORECASE)
+_AXIS_LABEL = re.compile(r"\b[xyz] ?= *(?=[-+.\d])", re.IGNORECASE)
 # Typeset minus signs, and invisible marks: a byte order mark, a zero-width space and the end mark of DOS.
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "\ufeff\u200b\x1a")
 # No row of coordinates is this long, and a bound keeps the time per line bounded too.
@@ -25,6 +28,10 @@ def split_fields(line: str) -> list[Field]:
     if len(line) > _LONGEST_ROW:
         line = line.strip(" \t,;")[:_LONGEST_ROW]
     line = _COMMENT.split(unicodedata.normalize("NFKC", line).translate(_TYPOGRAPHY), maxsplit=1)[0]
+    # With two units on a line, they stay as words, and the line is refused.
+    if len(set(_LENGTH_UNIT.findall(line))) == 1:
+        line = _LENGTH_UNIT.sub("", line)
+    line = _AXIS_LABEL.sub("", line)
     line = _QUOTED.sub(_unquote, line)
     line = _RUN_TOGETHER.sub(r"\1 \2", _BRACKETS.sub(" ", line))
     delimited = any(mark in line.strip(" \t;") for mark in ";\t|")

@@ -1,6 +1,8 @@
 """Keep a section's name, which can be anything, plain text in file systems, XFoil and spreadsheets."""
 
 import re
+from collections.abc import Iterable
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,6 +35,19 @@ def file_stem(name: str) -> str:
     return f"_{stem}" if _WINDOWS_DEVICE.match(stem) else stem
 
 
+def distinct_stems(sources: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
+    """A file's stem for each source that no other has, on any file system."""
+    counts, stems = dict.fromkeys(reserved, 1), []
+    for source in sources:
+        first = stem = file_stem(PurePath(source).stem)
+        while stem.casefold() in counts:
+            counts[first.casefold()] += 1
+            stem = f"{first}-{counts[first.casefold()]}"
+        counts[stem.casefold()] = 1
+        stems.append(stem)
+    return stems
+
+
 def name_line(name: str) -> str:
     """A first line for a .dat file that XFoil takes for a name, not for a point or a comment."""
     name = printable(name, 72)
@@ -44,10 +59,10 @@ def spreadsheet_text(column: "pl.Expr") -> "pl.Expr":
     return column.str.replace(_STARTS_A_FORMULA, "'${1}")
 
 
-def csv_text(table: "pl.DataFrame") -> str:
+def csv_text(table: "pl.DataFrame", heading: bool = True) -> str:
     """A table as CSV in which every string stays text in a spreadsheet."""
     import polars as pl
 
     # Where the list separator is a semicolon, a spreadsheet would start a new cell after one.
     strings = spreadsheet_text(pl.col(pl.String)).str.replace_all(r"([;\t\r\n])(\s*[=+\-@])", "${1}'${2}")
-    return table.with_columns(strings).write_csv()
+    return table.with_columns(strings).write_csv(include_header=heading)

@@ -1,9 +1,13 @@
-"""Users' files as a batch of profiles. One bad file never stops the rest."""
+"""Users' sections as a batch of profiles. One bad file never stops the rest."""
 
+import glob
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,17 +15,18 @@ import torch
 from torch import Tensor
 
 from airfoilgen.base.errors import InputError
-from airfoilgen.files.library import section_files
-from airfoilgen.files.reader import Section, read_section, read_sections
+from airfoilgen.files.library import list_folder
+from airfoilgen.files.reader import Section, Source, label_of, read_section, read_sections
 from airfoilgen.files.safe_text import as_utf8
 from airfoilgen.geometry.outline import Placed, place
-from airfoilgen.geometry.stations import STATION_COUNT
 
 MOST_FILES = 100_000
-Sources = str | Path | Iterable[str | Path]
+Sources = Source | Iterable[Source]
+
+_MOST_NAMED = 3
 
 
-def read_profile(source: str | Path) -> tuple[Tensor, tuple[str, ...]]:
+def read_profile(source: Source) -> tuple[Tensor, tuple[str, ...]]:
     """One section's profile (2, N), and what was mended in it."""
     section = read_section(source)
     return torch.from_numpy(place([section.points]).ordinates[0]).float(), section.notes
@@ -29,53 +34,118 @@ def read_profile(source: str | Path) -> tuple[Tensor, tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class Sections:
-    # One row for each source: `file`, and `error` if it could not be read.
-    files: pl.DataFrame
-    # The rest are for those that could.
+    # Each source, after folders and wildcards were listed, and what came of reading it.
+    sources: Sequence[Source]
+    results: Sequence[Section | InputError]
+    # The sections that could be read.
     read: Sequence[Section]
     placed: Placed
+    # The files in folders that were not taken for sections.
+    skipped: Sequence[Path]
 
     @classmethod
     def of(cls, sources: Sources) -> "Sections":
-        """A folder stands for the coordinate files in it."""
-        given = [sources] if isinstance(sources, str | Path) else list(sources)
-        listed: list[str | Path] = []
-        for source in given:
-            listed += section_files(source) if os.path.isdir(source) else [source]  # noqa: PTH112  # Path's can raise
+        """A folder stands for the coordinate files in it, and a wildcard for what it matches."""
+        listed: list[Source] = []
+        skipped: list[Path] = []
+        for source in _each_source(sources):
+            if isinstance(source, str | Path) and os.path.isdir(source):  # noqa: PTH112  # Path's can raise
+                files, others = list_folder(source)
+                listed += files
+                skipped += others
+            else:
+                listed.append(source)
         if not 1 <= len(listed) <= MOST_FILES:
-            raise InputError(f"that is {len(listed):,} files; give 1 to {MOST_FILES:,}")
+            cause = f"that is {len(listed):,} files; give 1 to {MOST_FILES:,}"
+            raise InputError(f"{cause}; {describe_skipped(skipped)}" if skipped else cause)
         results = read_sections(listed)
         read = [result for result in results if isinstance(result, Section)]
-        errors = [None if isinstance(result, Section) else str(result) for result in results]
-        files = pl.DataFrame(
-            {"file": list(map(as_utf8, listed)), "error": errors}, {"file": pl.String, "error": pl.String}
-        )
-        parts = [place([section.points for section in read[i : i + 512]]) for i in range(0, len(read), 512)]
-        nothing = Placed(np.empty((0, 2, STATION_COUNT)), *np.empty((3, 0)))
-        return cls(files, read, Placed(*map(np.concatenate, zip(nothing, *parts, strict=True))))
+        return cls(listed, results, read, place([section.points for section in read]), skipped)
+
+    @classmethod
+    def for_caller(cls, sources: Sources) -> "Sections":
+        """The same for a function of the API, whose caller is warned of skipped files."""
+        sections = cls.of(sources)
+        if sections.skipped:
+            warnings.warn(describe_skipped(sections.skipped), stacklevel=3)
+        return sections
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(Path(file).absolute() for file in self.files["file"])
+        return tuple(Path(source).absolute() for source in self.sources if isinstance(source, str | Path))
 
     @property
     def ordinates(self) -> Tensor:
-        return torch.from_numpy(self.placed.ordinates).float()
+        return torch.from_numpy(self.placed.ordinates.astype(np.float32))
 
     def table(
-        self, figures: pl.DataFrame, rows_each: int = 1, doubts: Mapping[str, np.ndarray] | None = None
+        self, figures: Sequence[pl.Series], rows_each: int = 1, doubts: Mapping[str, np.ndarray] | None = None
     ) -> pl.DataFrame:
-        """The figures, so many rows for each section that was read, among the errors and in the order of the files.
+        """The figures, so many rows for each section that was read, among the errors and in the order of the sources.
 
-        Each of the `doubts` is a note, and says which sections it is for.
+        Each of the `doubts` is a note, and says which of those rows it is for.
         """
-        notes = [
-            [*s.notes, *(doubt for doubt, held in (doubts or {}).items() if held[i])] for i, s in enumerate(self.read)
+        owners = np.arange(len(self.read)).repeat(rows_each)
+        about = [
+            _texts("file", [as_utf8(section.source) for section in self.read], owners),
+            _texts("name", [section.name for section in self.read], owners),
         ]
-        files = self.files.with_row_index("order")
-        about = {"name": [s.name for s in self.read], "notes": ["; ".join(own) or None for own in notes]}
-        good = files.filter(pl.col("error").is_null()).hstack(pl.DataFrame(about, dict.fromkeys(about, pl.String)))
-        rows = pl.concat(
-            [good[np.arange(len(good)).repeat(rows_each)].hstack(figures), files.drop_nulls("error")], how="diagonal"
-        )
-        return rows.sort("order", maintain_order=True).select("file", "name", *figures.columns, "notes", "error")
+        errors = pl.Series("error", [None], pl.String).new_from_index(0, len(owners))
+        table = pl.DataFrame([*about, *figures, self._notes(owners, doubts or {}), errors])
+        return table if len(self.read) == len(self.results) else self._among_errors(table, owners)
+
+    def _notes(self, owners: np.ndarray, doubts: Mapping[str, np.ndarray]) -> pl.Series:
+        """Rows of one section with the same doubts share a text, so each is put together once."""
+        kinds = owners << len(doubts)
+        for bit, held in enumerate(doubts.values()):
+            kinds += held << bit
+        distinct, each = np.unique(kinds, return_inverse=True)
+        texts = []
+        for kind in distinct.tolist():
+            raised = [doubt for bit, doubt in enumerate(doubts) if kind >> bit & 1]
+            texts.append("; ".join([*self.read[kind >> len(doubts)].notes, *raised]) or None)
+        return _texts("notes", texts, each)
+
+    def _among_errors(self, table: pl.DataFrame, owners: np.ndarray) -> pl.DataFrame:
+        is_read = np.array([isinstance(result, Section) for result in self.results])
+        failed = np.flatnonzero(~is_read)
+        errors = {
+            "file": [as_utf8(label_of(self.sources[i], f"array {i + 1}")) for i in failed],
+            "error": [str(self.results[i]) for i in failed],
+        }
+        order = np.concatenate([np.flatnonzero(is_read)[owners], failed]).argsort(kind="stable")
+        return pl.concat([table, pl.DataFrame(errors)], how="diagonal")[order]
+
+
+def describe_skipped(skipped: Sequence[Path]) -> str:
+    names = ", ".join(path.name for path in skipped[:_MOST_NAMED]) + (", ..." if len(skipped) > _MOST_NAMED else "")
+    count = "1 file that is" if len(skipped) == 1 else f"{len(skipped):,} files that are"
+    return f"skipped {count} not named as coordinates ({names}); name a file itself to have it read"
+
+
+def _texts(name: str, texts: Sequence[str | None], each: np.ndarray) -> pl.Series:
+    """A column with the text that `each` indexes in each row."""
+    return pl.Series(name, np.array(texts, dtype=object)[each].tolist(), pl.String)
+
+
+def _each_source(sources: Any) -> list[Source]:
+    # An array of points, or a data frame of them.
+    is_table = len(getattr(sources, "shape", ())) == 2
+    given = [sources] if is_table or isinstance(sources, str) or not isinstance(sources, Iterable) else list(sources)
+    if given and not is_table and _is_point(given[0]):
+        return [given]
+    return [match for source in given for match in _matches(source)]
+
+
+def _is_point(item: Any) -> bool:
+    """Whether the sources' first item is a row of numbers, so that together they are one array."""
+    if isinstance(item, list | tuple):
+        return bool(item) and isinstance(item[0], Real)
+    return getattr(item, "ndim", 0) == 1
+
+
+def _matches(source: Source) -> Sequence[Source]:
+    """The shells of Windows leave wildcards to the program. One that matches nothing is reported as a missing file."""
+    if isinstance(source, str) and glob.has_magic(source) and not os.path.lexists(source):
+        return sorted(glob.glob(source)) or [source]  # noqa: PTH207  # Path's takes no absolute pattern
+    return [source]

@@ -1,16 +1,32 @@
-"""A section as the two B-splines that CAD programs take: the upper surface, and the lower."""
+"""A section as the two B-splines that CAD programs take: the upper surface, and the lower.
+
+The parameter u is the root of x, negative on the upper surface. In it, x is a parabola, which a cubic holds exactly,
+and a round nose is smooth. A curve through every point would ring wherever the section's curvature changes fast, so
+this is a least-squares fit that may bend the other way only where the section does.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.interpolate import BSpline, make_interp_spline
+from scipy.optimize import nnls
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 DEGREE = 3
 # Chord fractions from the points that a spline may stray.
-TOLERANCE = 2e-6
+TOLERANCE = 4e-6
+# Curvatures: just under what counts towards a reversal, and how far past the section's own a spline may go.
+_NEARLY_FLAT, _SLACK = 0.099, 0.015
+_CHECKS_PER_STEP = 5
+# The steps on either side of a point whose spans bear on it.
+_NEIGHBOURS = np.arange(-3, 5)
+# The weight in the fit of the nose and both ends, which the curve must pass through.
+_PINNED = 1e4
+_LOOSER_BETWEEN = 4
 
 
 class Spline(NamedTuple):
@@ -18,44 +34,95 @@ class Spline(NamedTuple):
     knots: Floats
 
 
-def surface_splines(points: Floats) -> tuple[Spline, Spline]:
-    """Both surfaces of a unit-chord Selig loop (n, 2). They meet at the nose with one tangent and one curvature.
+class _Bends(NamedTuple):
+    """At each `u`, the least and the most curvature that the spline may have, and the section's dy/du."""
 
-    The parameter is the root of x, negative on the upper surface. In it, x is a parabola and a round nose is smooth.
-    A curve through every point would turn their rounding into ripples of curvature where they crowd at the tail, so
-    knots are added only where the fit is still too far off.
-    """
+    u: Floats
+    least: Floats
+    most: Floats
+    slope: Floats
+
+
+def surface_splines(points: Floats) -> tuple[Spline, Spline]:
+    """Both surfaces of a unit-chord Selig loop (n, 2). They meet at the nose with one tangent and one curvature."""
     nose = int(points[:, 0].argmin())
-    root = np.sqrt(points[:, 0] - points[nose, 0])
-    root[:nose] *= -1
-    inner = [0.0]
-    while len(inner) < len(points) // 2:
-        curve = _fit(root, points, nose, inner)
-        error = np.abs(curve(root) - points).max(axis=1)
-        if error.max() <= TOLERANCE:
-            break
-        edges = np.array([root[0], *inner, root[-1]])
-        spans = np.unique(np.searchsorted(edges, root[error > max(TOLERANCE, error.max() / 2)]).clip(1))
-        inner = sorted([*inner, *((edges[spans - 1] + edges[spans]) / 2)])
-    else:
-        curve = make_interp_spline(root, points, DEGREE)
+    u = np.sqrt(points[:, 0] - points[nose, 0])
+    u[:nose] *= -1
+    # Knots stand at samples. Every second sample is a point; those between leave room for a sudden change of curvature.
+    at = np.interp(np.arange(2 * len(u) - 1) / 2, np.arange(len(u)), u)
+    samples = make_interp_spline(u, points, DEGREE)(at)
+    samples[::2] = points
+    # The bounds on curvature come last, since a spline with too few knots cannot keep to them.
+    _, knots = _refine(at, samples, np.array([0, 2 * nose, len(at) - 1]), None)
+    curve, _ = _refine(at, samples, knots, _allowed_bends(u, points))
     return _split_at_nose(curve)
 
 
-def _fit(root: Floats, points: Floats, nose: int, inner: list[float]) -> BSpline:
-    """The least-squares spline on these inner knots that passes through the nose and both ends."""
-    knots = np.array([root[0]] * (DEGREE + 1) + inner + [root[-1]] * (DEGREE + 1))
-    basis = BSpline.design_matrix(root, knots, DEGREE).toarray()
-    weights = np.ones((len(root), 1))
-    weights[[0, nose, -1]] = 1e5
-    control = np.linalg.lstsq(weights * basis, weights * points)[0]
-    control[[0, -1]] = points[[0, -1]]
-    return BSpline(knots, control, DEGREE)
+def _refine(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) -> tuple[BSpline, Indices]:
+    """Add knots half way along the spans that are farthest off, until the fit is close enough or none can be added."""
+    while True:
+        curve = _fit(u, samples, knots, bends)
+        error = np.abs(curve(u) - samples).max(axis=1)
+        error[1::2] /= _LOOSER_BETWEEN
+        far_off = np.flatnonzero(error > max(TOLERANCE, error.max() / 2))
+        after = np.searchsorted(knots, far_off[:, None] + _NEIGHBOURS).clip(1, len(knots) - 1)
+        finer = np.union1d(knots, ((knots[after - 1] + knots[after]) // 2).clip(2, len(u) - 3))
+        if len(finer) == len(knots):
+            return curve, knots
+        knots = finer
+
+
+def _allowed_bends(u: Floats, points: Floats) -> _Bends:
+    """Between two points, curvature lies between zero and the section's own at the four nearest, give or take."""
+    step = np.diff(points @ [1, 1j])
+    curvature = 2 * np.angle(step[1:] / step[:-1]) / (np.abs(step[1:]) + np.abs(step[:-1]))
+    nearest = sliding_window_view(np.pad(curvature, 2, "edge"), 4)
+    least, most = (np.repeat(bound, _CHECKS_PER_STEP) for bound in (nearest.min(1), nearest.max(1)))
+    # Each step is checked at both its ends too: a cubic's curvature peaks at its knots.
+    checks = np.linspace(u[:-1], u[1:], _CHECKS_PER_STEP, axis=1).ravel()
+    return _Bends(checks, least.clip(max=0), most.clip(min=0), np.interp(checks, u, np.gradient(points[:, 1], u)))
+
+
+def _fit(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) -> BSpline:
+    """The closest spline that keeps to the `bends`, with knots at the samples that `knots` indexes."""
+    basis = BSpline(np.pad(u[knots], DEGREE, "edge"), np.eye(len(knots) + DEGREE - 1), DEGREE)
+    weights = np.ones((len(u), 1))
+    weights[1::2] /= _LOOSER_BETWEEN
+    weights[[0, np.abs(u).argmin(), -1]] = _PINNED
+    orthogonal, triangular = np.linalg.qr(weights * basis(u))
+    inverse = np.linalg.inv(triangular)
+    control = inverse @ (orthogonal.T @ (weights * samples))
+    if bends:
+        rows, bounds = _inequalities(basis, bends)
+        control[:, 1] += TOLERANCE * inverse @ _shortest(TOLERANCE * rows @ inverse, bounds - rows @ control[:, 1])
+    control[[0, -1]] = samples[[0, -1]]
+    return BSpline(basis.t, control, DEGREE)
+
+
+def _inequalities(basis: BSpline, bends: _Bends) -> tuple[Floats, Floats]:
+    """The bends as rows @ control ordinates >= bounds."""
+    # Curvature is (x'y'' - y'x'') / speed^3. With the section's own speed, that is linear in y.
+    speed = np.hypot(2 * bends.u, bends.slope)[:, None]
+    curvature = 2 * (bends.u[:, None] * basis(bends.u, 2) - basis(bends.u, 1)) / speed**3
+    # Where the section itself clearly bends one way, the spline is free on that side.
+    rows, bounds = np.r_[curvature, -curvature], np.r_[bends.least, -bends.most]
+    held = bounds > -_NEARLY_FLAT
+    return rows[held], np.maximum(bounds[held] - _SLACK, -_NEARLY_FLAT)
+
+
+def _shortest(rows: Floats, bounds: Floats) -> Floats:
+    """The shortest z for which rows @ z >= bounds: Lawson and Hanson's least distance programming."""
+    if not (bounds > 0).any():
+        return np.zeros(rows.shape[1])
+    dual = np.r_[rows.T, [bounds]] / np.linalg.norm(rows, axis=1)
+    target = np.append(np.zeros(rows.shape[1]), 1)
+    residual = dual @ nnls(dual, target)[0] - target
+    return -residual[:-1] / residual[-1]
 
 
 def _split_at_nose(curve: BSpline) -> tuple[Spline, Spline]:
     """Where a knot is repeated as often as the degree, the curve passes through a control point and can be cut."""
-    curve = curve.insert_knot(0.0, DEGREE - int(np.count_nonzero(curve.t == 0)))
+    curve = curve.insert_knot(0.0, DEGREE - 1)
     cut = int(np.searchsorted(curve.t, 0.0))
     count = len(curve.t) - DEGREE - 1
     upper = Spline(curve.c[:cut], np.append(curve.t[: cut + DEGREE], 0.0) - curve.t[0])

@@ -19,9 +19,11 @@ _SHORTEST_BLOCK = 4
 # Lines that may stand between the table and a stray row that continues it.
 _LOOKAHEAD = 3
 # Programs write numbers this large for a missing value.
-_INFINITE = 1e30
+INFINITE = 1e30
 _MSES_SEPARATOR = [999.0, 999.0]
 _OTHER_CURVE = re.compile(r"\W*+(?:(?:mean\s)?camber|chord|mean)[\s_-]?line(?:\W*+$|\W?[,;\t])", re.IGNORECASE)
+_NUM_COORDS = re.compile(r"[^!a-z@]*+(?:@\S+\s+)?NumCoords", re.IGNORECASE)
+_NEXT_KEYWORD = re.compile(r"[^!]*\b(?:BL_file|NumTabs)", re.IGNORECASE)
 _BLANK_CELL = re.compile(r"\.{2,}|-{2,}")
 _BRACKETED = re.compile(r"\(\s*[\d.,]+\s*\)")
 
@@ -59,6 +61,8 @@ def find_table(text: str) -> Table:
     lines = text.replace("\f", " ").splitlines()
     if len(lines) > LINE_LIMIT:
         raise Refusal(f"the file is over the limit of {LINE_LIMIT:,} lines for a coordinate file")
+    if "numcoords" in text.lower():
+        lines = _aerodyn_outline(lines)
     blocks = _scan(lines)
     body = [i for i, block in enumerate(blocks) if _is_body(block) and not _is_other_curve(blocks, i, lines)]
     if not body:
@@ -71,7 +75,7 @@ def find_table(text: str) -> Table:
     kept = [blocks[i] for i in range(start, stop + 1) if _holds_points(blocks, i, width, lines)]
     numbers = list(chain.from_iterable(block.lines for block in kept))
     values = np.array(list(chain.from_iterable(chain.from_iterable(block.rows for block in kept)))).reshape(-1, width)
-    usable = np.abs(values) < _INFINITE
+    usable = np.abs(values) < INFINITE
     if not usable.all():
         line = numbers[usable.all(axis=1).argmin()]
         raise Refusal(f"a coordinate is NaN or infinite in {_quote(lines, line)}", line)
@@ -86,6 +90,28 @@ def find_table(text: str) -> Table:
     ]
     header = [line for line in lines[: numbers[0] - 1] if line.strip(" \t,;")]
     return Table(values, np.array(numbers), header, notes)
+
+
+def _aerodyn_outline(lines: list[str]) -> list[str]:
+    """The lines with all but the outline left blank. After NumCoords come a reference point, then the outline."""
+    start = next((i for i, line in enumerate(lines) if _NUM_COORDS.match(line)), None)
+    if start is None:
+        return lines
+    rows = {}
+    for index in range(start + 1, len(lines)):
+        if _NEXT_KEYWORD.match(lines[index]):
+            break
+        if fields := split_fields(lines[index]):
+            rows[index] = fields
+    if len(rows) < _SHORTEST_BLOCK:
+        named = re.search(r'@"*([^"\s]+)', lines[start])
+        where = f"its outline is in {printable(named[1])}" if named else "it holds no outline"
+        raise Refusal(f"this is an AeroDyn polar; {where}", start + 1)
+    (first, reference), (_, point) = list(rows.items())[:2]
+    # Some programs leave the reference point out. The chord is 1.
+    if isinstance(reference[0], float) and isinstance(point[0], float) and abs(reference[0] - point[0]) > 0.1:
+        del rows[first]
+    return [line if index in rows else "" for index, line in enumerate(lines)]
 
 
 def _scan(lines: list[str]) -> list[_Block]:

@@ -20,6 +20,7 @@ _SAME_POINT = 2e-6
 _LONGEST_MISSING_TAIL = 0.055
 _BASE_DEPTH = 0.05
 _FEWEST_POINTS = 7
+_CORNER = math.radians(40)
 _ONE_SURFACE = "only one surface: the points pass along the chord once (sorting both surfaces by x also does this)"
 
 
@@ -47,6 +48,16 @@ def selig_loop(points: Points, lines: Indices, symmetric: bool, notes: list[str]
         notes.append("the nose points along +x, so the section was mirrored to face the flow")
         return -loop[::-1].conj(), lines[order[::-1]]
     return loop, lines[order]
+
+
+def stray_point(points: Points, lines: Indices) -> Refusal | None:
+    """The likelier cause of any refusal, if one point lies far outside all the others."""
+    distance = np.abs(points - complex(np.median(points.real), np.median(points.imag)))
+    farthest = int(distance.argmax())
+    if len(points) <= _FEWEST_POINTS or not distance[farthest] > 3 * np.delete(distance, farthest).max() > 0:
+        return None
+    x, y = points[farthest].real, points[farthest].imag
+    return Refusal(f"the point {x:g}, {y:g} lies far from all the others; correct or delete it", int(lines[farthest]))
 
 
 def second_outline(points: Points, lines: Indices) -> Refusal | None:
@@ -151,6 +162,8 @@ def _open_at_tail(ring: Points, closed: bool, lines: Indices, notes: list[str]) 
             int(lines[short]),
         )
 
+    if not closed and tip in (0, count - 1) and _is_middle_of_base(ring, tip):
+        return np.delete(np.arange(count), tip)
     upper, lower = _base_corner(ring, tip, +1), _base_corner(ring, tip, -1)
     if upper == lower or not _has_corners(ring, upper, lower):
         upper = lower = tip
@@ -186,8 +199,19 @@ def _base_corner(ring: Points, tip: int, way: int) -> int:
 
 def _has_corners(ring: Points, upper: int, lower: int) -> bool:
     """Whether both surfaces meet the base at an angle. A rounded tail has steep pieces too, but no corners."""
-    turns = []
-    for corner in (upper, lower):
-        before, here, after = (complex(ring[(corner + offset) % len(ring)]) for offset in (-1, 0, 1))
-        turns.append(abs(cmath.phase((after - here) * (here - before).conjugate())))
-    return min(turns) > math.radians(40)
+    return min(_turn(ring, upper), _turn(ring, lower)) > _CORNER
+
+
+def _is_middle_of_base(ring: Points, tip: int) -> bool:
+    """Whether the tip stands a little behind a corner on each side. From a true corner, one step is lengthwise."""
+    for way in (+1, -1):
+        step, turn = complex(ring[(tip + way) % len(ring)] - ring[tip]), _turn(ring, tip + way)
+        # A rounded tail turns about as much at the next point.
+        if _is_lengthwise(step) or turn < max(_CORNER / 4, 3 * _turn(ring, tip + 2 * way)):
+            return False
+    return True
+
+
+def _turn(ring: Points, at: int) -> float:
+    before, here, after = (complex(ring[(at + offset) % len(ring)]) for offset in (-1, 0, 1))
+    return abs(cmath.phase((after - here) * (here - before).conjugate()))

@@ -75,6 +75,8 @@ def from_designation(digits: str) -> Floats:
         if lead and digits[1] == "0":
             raise InputError(f"NACA {digits}: a cambered section needs a second digit from 1 to 9 to place its camber")
         return naca4(lead / 100, int(digits[1]) / 10, thickness)[0]
+    if lead == 6:
+        raise InputError(f"NACA {digits[:2]}-{digits[2:]} is a six-series section, which has no formula")
     lines = [mean_line.name[1:] for mean_line in MEAN_LINES]
     if digits[1:3] not in lines:
         raise InputError(
