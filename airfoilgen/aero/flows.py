@@ -78,10 +78,24 @@ class Flows:
             name for name, column in self.fields.items() if name == "re" or (column != FLOW_FIELDS[name].default).any()
         ]
 
+    def settings(self, polar: int, names: Sequence[str]) -> dict[str, float]:
+        """A polar's values of these fields, in short: one transition point for both surfaces is `xtr`."""
+        values = {name: float(self.fields[name][polar]) for name in names}
+        if all(surface in values for surface in _SURFACES) and values["xtr_upper"] == values["xtr_lower"]:
+            values["xtr"], _ = map(values.pop, _SURFACES)
+        return values
+
     def describe(self, polar: int, names: Sequence[str]) -> str:
-        """Such as "Re 500,000, flap 5"."""
-        flow = self[polar]
-        return ", ".join(f"Re {flow[name]:,.0f}" if name == "re" else f"{name} {flow[name]:g}" for name in names)
+        """Such as "Re 500,000, flap 5, tripped at 0.05"."""
+        return ", ".join(_in_words(*setting) for setting in self.settings(polar, names).items())
+
+
+def _in_words(name: str, value: float) -> str:
+    if name == "re":
+        return f"Re {value:,.0f}"
+    if name == "xtr":
+        return "clean" if value == 1 else f"tripped at {value:g}"
+    return f"{name} {value:g}"
 
 
 def parse_values(name: str, given: Values, span: tuple[float, float] | None = None) -> list[float]:

@@ -74,7 +74,7 @@ class Analysis:
                 self.evaluator, torch.from_numpy(features[section]), torch.from_numpy(incidence[section]), shared | own
             )
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def figures(self, angles: np.ndarray) -> dict[str, np.ndarray]:
         """FIGURES and any UNCERTAINTIES (polars, angles), at angles from each file's x axis."""
         alpha = torch.from_numpy(angles[:, None].astype(np.float32))
@@ -95,7 +95,7 @@ class Analysis:
             )
         }
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def table(self, xfoil: bool = False) -> pl.DataFrame:
         """One row for each section, flow and angle."""
         sections, angles = self.sections, self.flows.angles

@@ -22,7 +22,7 @@ _LIFT_SPAN = (-3, 4)
 _ANGLES = torch.linspace(-FARTHEST_ALPHA, FARTHEST_ALPHA, int(8 * FARTHEST_ALPHA) + 1)[:, None]
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def comparison(analysis: Analysis, cl: Values | None = None) -> pl.DataFrame:
     """One row for each polar. Its own angles are used, so that the figures do not depend on those asked for."""
     lifts = list(dict.fromkeys(parse_values("cl", USUAL_LIFTS if cl is None else cl, _LIFT_SPAN)))

@@ -63,7 +63,7 @@ def _xfoil_files(analysis: Analysis, stems: Sequence[str]) -> dict[str, str]:
         if flows[flow]["flap"]:
             # To XFLR5, a section with its flap down is another section.
             name += " " + flows.describe(flow, [field for field in _FLAP_FIELDS if field in notable])
-        path = _file_stem(stems[section], flows[flow], notable) + ".txt"
+        path = _file_stem(stems[section], flows.settings(flow, notable)) + ".txt"
         files[path] = xfoil_polar(name, flows[flow], rows[confidence >= PLAUSIBLE], analysis.evaluator.key)
     return files
 
@@ -83,7 +83,7 @@ def _aerodyn_files(analysis: Analysis, stems: Sequence[str]) -> dict[str, str]:
     for number, polar in enumerate(polars):
         section, flow = divmod(number, len(flows))
         computed, re = polar[(angles >= lowest[number]) & (angles <= highest[number])], flows[flow]["re"]
-        path = _file_stem(stems[section], flows[flow], notable) + "_aerodyn.dat"
+        path = _file_stem(stems[section], flows.settings(flow, notable)) + "_aerodyn.dat"
         tables[path][re] = AeroDynTable(re, full_circle(computed), (computed[0, 0], computed[-1, 0]))
         titles[path] = analysis.sections.read[section].name, flows.describe(flow, sorted({*notable, "mach", "n_crit"}))
     return {
@@ -92,8 +92,8 @@ def _aerodyn_files(analysis: Analysis, stems: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _file_stem(stem: str, flow: dict[str, float], names: Sequence[str]) -> str:
-    return stem + "".join(f"_{name}{flow[name]:.12g}" for name in names)
+def _file_stem(stem: str, settings: dict[str, float]) -> str:
+    return stem + "".join(f"_{name}{value:.12g}" for name, value in settings.items())
 
 
 _WRITERS = {"xfoil": _xfoil_files, "aerodyn": _aerodyn_files}

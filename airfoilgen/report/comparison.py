@@ -39,7 +39,7 @@ _AXIS_LABELS = {
 
 def analysis(sections: Sections, flows: Flows, table: pl.DataFrame, evaluator: str) -> Figure:
     """`table` has the rows that `analyze` gives for the sections that were read."""
-    figure = Figure(figsize=(14, 9.5), layout="constrained")
+    figure = Figure(figsize=(14, 10 + len(table) / len(flows.angles) / 14), layout="constrained")
     layout = [["shapes"] * 3, ["bucket", "lift", "glide"], ["upper", "lower", "moment"]]
     panels = figure.subplot_mosaic(layout, height_ratios=(2, 3, 3))  # type: ignore[arg-type]
     names, styles = _distinct_names(sections), _styles(len(sections.read), len(flows))
@@ -62,7 +62,8 @@ def analysis(sections: Sections, flows: Flows, table: pl.DataFrame, evaluator: s
         panels[key].set_xlim(-0.02, 1.02)
 
     # Labels may be users' names, which must not be read as formulas.
-    for text in figure.legend(lines, labels, loc="outside right center", fontsize=8, frameon=False).get_texts():
+    legend = figure.legend(lines, labels, loc="outside lower center", ncols=3, handlelength=3, frameon=False)
+    for text in legend.get_texts():
         text.set_parse_math(False)
     shared = flows.describe(0, [name for name in flows.notable if name not in flows.varied])
     title = [shared, f"lines by {evaluator}", "circles by XFoil" if "xfoil_cl" in table else ""]
