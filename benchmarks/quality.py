@@ -11,8 +11,8 @@ from aerosandbox import KulfanAirfoil
 import airfoilgen
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.evaluation import experiments
+from airfoilgen.evaluation.evaluate import real_sections
 from airfoilgen.evaluation.scores import class_spread, exact_errors, exact_targets, reconstruction, sample_grid
-from airfoilgen.evaluation.verdict import real_sections
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
 from airfoilgen.geometry.csrep import plain_section, sweep

@@ -103,7 +103,7 @@ def addresses(process):
 
 
 @contextmanager
-def object_store(folder):
+def object_store(folder, *more_arguments):
     """SeaweedFS's S3 server. Yields the address of a new bucket."""
     from pyarrow import fs
 
@@ -121,6 +121,7 @@ def object_store(folder):
     arguments += [
         "-master.volumeSizeLimitMB=256",
         "-s3.port.iceberg=0",
+        *more_arguments,
         *(f"{option}={port}" for option, port in ports.items()),
     ]
     keys = {"AWS_ACCESS_KEY_ID": "airfoils", "AWS_SECRET_ACCESS_KEY": "not-a-secret"}

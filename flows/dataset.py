@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from airfoilgen.config.presets import resolve_settings
+from airfoilgen.files.safe_text import printable
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.fan_out import build_stages
 from airfoilgen.storage.dataset import Dataset
@@ -15,11 +17,17 @@ from airfoilgen.storage.stage import Shard
 from airfoilgen.storage.summary import markdown_summary
 from airfoilgen.storage.workspace import Workspace
 
+_MOST_NAME_LENGTH = 1000
+
 
 def build(dataset: Dataset, again: Collection[Shard] = ()) -> dict[str, Any]:
     """Make every shard that is not done, and those in `again`. Returns the status, with what was `built`."""
     built = build_stages(dataset, [SAMPLE, EXTRACT, AUGMENT, LABEL], again)
     status = {**dataset.status(), "built": [str(shard) for shard in built]}
+    log = get_run_logger()
+    log.info("Dataset %s: built %d of its %d shards", dataset.digest, len(built), len(dataset.shards))
+    for file in status["unused_files"]:
+        log.warning("The library's %s is not used: %s", printable(file["name"], _MOST_NAME_LENGTH), file["reason"])
     create_markdown_artifact(markdown_summary(status), key="dataset", description="Counts and class coverage")
     return status
 

@@ -17,7 +17,7 @@ def build_stages(planned: ShardSet, stages: Sequence[Stage], again: Collection[S
 
     A stage must come after those that it is made from. A shard starts as soon as its own upstream shards are done.
     """
-    with planned.workspace.lock("dataset build"):
+    with planned.in_use(), planned.workspace.lock("dataset build"):
         pending = _pending(planned, stages, again)
         return _run_tasks(planned, pending, again) if pending else []
 

@@ -2,25 +2,81 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from airfoilgen.config.presets import adjust, resolve_settings
+from prefect import get_run_logger
+
+from airfoilgen.base.errors import InputError
+from airfoilgen.config.inheritance import dataset_choices, fine_tuning_settings
+from airfoilgen.config.presets import Layer, adjust, chosen_settings, settings_from
+from airfoilgen.config.settings import Settings
+from airfoilgen.evaluation.weakness import weakest_classes
 from airfoilgen.flows.common import workflow
-from airfoilgen.flows.training import train_and_register
+from airfoilgen.flows.dataset import build
+from airfoilgen.flows.training import Parent, Trained, judge_challengers, train_and_register
+from airfoilgen.models.card import Card
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import CHAMPION, Registry
 from airfoilgen.storage.workspace import Workspace
 
-# A class is weak when fewer of its raw samples than this land in it.
-WEAK = 0.965
-_CLASSES_PER_SHARD = 3
-_MOST_NEW_SHARDS = 2
+
+def _last_attempt(registry: Registry, name: str, champion: int) -> tuple[str, Card]:
+    """The address and card of the champion, or of a later refresh, so that one that lost is not repeated."""
+    for version in reversed(registry.versions(name)):
+        uri = f"models:/{name}/{version.version}"
+        is_later_refresh = int(version.version) > champion and version.tags.get("origin") == "refresh"
+        if is_later_refresh and (card := registry.card(uri)):
+            return uri, card
+    uri = f"models:/{name}/{champion}"
+    return uri, registry.pull(uri).card
 
 
-def weakest_classes(accuracy: Sequence[float]) -> list[list[int]]:
-    """The focus of each shard to add."""
-    weak = [number for number in sorted(range(len(accuracy)), key=accuracy.__getitem__) if accuracy[number] < WEAK]
-    return [weak[i : i + _CLASSES_PER_SHARD] for i in range(0, len(weak), _CLASSES_PER_SHARD)][:_MOST_NEW_SHARDS]
+def _inherited_data(registry: Registry, uri: str, card: Card, chosen: Layer) -> Layer:
+    """The settings of a version's dataset, its library's folder among them."""
+    data = dataset_choices(card["settings"])
+    library = data.pop("dataset.library", None)
+    if library and "library" not in chosen.get("dataset", {}):
+        folder = registry.resolve(uri).tags.get("library")
+        if not folder or not Path(folder).is_dir():
+            raise InputError(
+                f"{uri} learnt from the library {folder or library}, which cannot be found; "
+                "give its folder with --set dataset.library=FOLDER, or do without it with dataset.library=none"
+            )
+        data["dataset.library"] = folder
+    return data
+
+
+def _refresh_champion(registry: Registry, name: str, chosen: Layer) -> Trained | None:
+    version, log = registry.aliases(name)[CHAMPION], get_run_logger()
+    champion = registry.pull(source := f"models:/{name}/{version}")
+    uri, last = _last_attempt(registry, name, version)
+    data = _inherited_data(registry, uri, last, chosen)
+    settings = fine_tuning_settings(chosen, champion.card["settings"], champion.generator.architecture, data)
+    focus = last["settings"]["dataset"]["focus"] or settings.dataset.focus
+    weak = weakest_classes(champion.card["scores"]["class_accuracy"])
+
+    as_before = Dataset(registry.workspace, adjust(settings, {"dataset.focus": focus}))
+    if as_before.digest != last["dataset"]["digest"]:
+        log.info("The library or the dataset's settings have changed since %s", uri)
+    elif last["origin"] == "refresh" or not weak:
+        log.info("Nothing new to learn from since %s; no model was registered", uri)
+        return None
+    log.info("Fine-tuning the champion, version %d, with shards for its weak classes: %s", version, weak or "none")
+    dataset = Dataset(registry.workspace, adjust(settings, {"dataset.focus": [*focus, *weak]}))
+    return train_and_register(dataset, Parent(champion, source), "refresh")
+
+
+def _judge_abandoned(registry: Registry, settings: Settings, chosen: Layer) -> None:
+    """Give a verdict on the versions that killed runs left, on the data of the newest."""
+    name = settings.model_name
+    if not (waiting := registry.awaiting_verdict(name)):
+        return
+    if card := registry.card(uri := f"models:/{name}/{waiting[-1].version}"):
+        inherited = {"preset": card["settings"]["preset"], **_inherited_data(registry, uri, card, chosen)}
+        settings = settings_from(chosen, inherited)
+    dataset = Dataset(registry.workspace, settings)
+    with dataset.in_use():
+        build(dataset)
+        judge_challengers(dataset, registry)
 
 
 @workflow(name="airfoilgen-refresh")
@@ -30,19 +86,14 @@ def refresh_flow(
     recipe: str | None = None,
     config: Path | None = None,
     overrides: Sequence[str] = (),
-) -> dict[str, Any] | None:
+) -> Trained | None:
     """Fine-tune the champion if there is anything new to learn from, or train the first one. None if there is not."""
-    place, settings = Workspace.at(workspace), resolve_settings(preset, recipe, config, overrides)
-    name = settings.model_name
+    place, chosen = Workspace.at(workspace), chosen_settings(preset, recipe, config, overrides)
+    settings = settings_from(chosen)
     with place.lock("refresh"):
         registry = Registry(place)
-        if CHAMPION not in registry.aliases(name):
-            return train_and_register(place, settings, None, "refresh")
-        # The latest version records the last attempt, promoted or not, so a refresh that lost is not repeated.
-        latest, champion = registry.pull(f"models:/{name}/latest").card, registry.pull(f"models:/{name}@{CHAMPION}")
-        focus = latest["settings"]["dataset"]["focus"] or settings.dataset.focus
-        weak = weakest_classes(champion.card["scores"]["class_accuracy"])
-        unchanged = Dataset(place, adjust(settings, {"dataset.focus": focus})).digest == latest["dataset"]["digest"]
-        if unchanged and (latest["origin"] == "refresh" or not weak):
-            return None
-        return train_and_register(place, adjust(settings, {"dataset.focus": [*focus, *weak]}), champion, "refresh")
+        _judge_abandoned(registry, settings, chosen)
+        if CHAMPION not in registry.aliases(settings.model_name):
+            get_run_logger().info("There is no champion, so one is trained")
+            return train_and_register(Dataset(place, settings), None, "refresh")
+        return _refresh_champion(registry, settings.model_name, chosen)

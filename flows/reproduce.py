@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from airfoilgen.config.presets import Layer, adjust, resolve_settings, shortened
+from airfoilgen.config.presets import resolve_settings
 from airfoilgen.config.settings import Settings
+from airfoilgen.evaluation import variants
 from airfoilgen.files.folder import check_free, write_files
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
 from airfoilgen.flows.training import fit, train_and_register
+from airfoilgen.models.card import ReconstructionScores
 from airfoilgen.report.reproduction import render_reproduction
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import Registry
@@ -23,19 +25,6 @@ from airfoilgen.training.start import starting_bundle
 
 T = TypeVar("T")
 REPORT_FILES = ("report.html", "results.json")
-
-ABLATIONS: dict[str, Layer] = {
-    "whole": {},
-    "without the quantiser": {"model.autoencoder.quantiser": False},
-    "without the auxiliary loss": {"model.autoencoder.auxiliary_weight": 0},
-}
-# The same denoiser on the ordinates of 32 stations a side. Its tuning may give it the coordinates that ours has.
-BASELINE: Layer = {"model.autoencoder": {"kind": "none", "latent_size": 64}}
-BASELINE_TRIALS: dict[str, Layer] = {
-    "ordinates, spread 1": {"model.diffusion": {"latent_power": None, "latent_scale": 1}},
-    "ordinates, spread 5": {"model.diffusion": {"latent_power": None, "latent_scale": 5}},
-    "principal components": {},
-}
 
 
 class _Experiments:
@@ -50,20 +39,19 @@ class _Experiments:
         dataset, stages = Dataset(self.workspace, settings), stages_of(settings)
         start = starting_bundle(settings, dataset.lineage(), None, "reproduce")
         with self.registry.run(name, start.card["settings"]) as run:
-            model = fit(self.workspace, dataset, run, start, stages[: stages.index(last_stage) + 1])
+            model = fit(dataset, run, start, stages[: stages.index(last_stage) + 1])
             self.finished.add(model.parent)
             return measure(model, dataset, run)
 
     def paper_model(self) -> str:
         """The registered model of these very settings, trained now if there is none."""
-        name, key = (
-            self.settings.model_name,
-            starting_bundle(self.settings, self.dataset.lineage(), None, "").card["training_key"],
-        )
+        name = self.settings.model_name
+        key = starting_bundle(self.settings, self.dataset.lineage(), None, "train").card["training_key"]
         for version in reversed(self.registry.versions(name)):
-            if self.registry.pull(uri := f"models:/{name}/{version.version}").card["training_key"] == key:
+            card = self.registry.card(uri := f"models:/{name}/{version.version}")
+            if card and card["training_key"] == key:
                 return uri
-        return f"models:/{name}/{train_and_register(self.workspace, self.settings, None, 'train')['version']}"
+        return f"models:/{name}/{train_and_register(self.dataset, None, 'train')['version']}"
 
     def paper(self, uri: str) -> dict[str, Any]:
         self.registry.pull(uri).save(model := self.scratch / "paper")
@@ -72,34 +60,25 @@ class _Experiments:
                 "paper", model, self.dataset, run, self.scratch, self.settings.reproduce.samples_per_class
             )
 
-    def ablations(self) -> dict[str, Any]:
-        short = shortened(self.settings, ["autoencoder"], self.settings.reproduce.ablation_share)
+    def ablations(self) -> dict[str, ReconstructionScores]:
         return {
-            name: self.train(f"table 1: {name}", adjust(short, layer), "autoencoder", reconstruct)
-            for name, layer in ABLATIONS.items()
+            name: self.train(f"table 1: {name}", settings, "autoencoder", reconstruct)
+            for name, settings in variants.ablations(self.settings).items()
         }
 
     def baseline(self) -> dict[str, Any]:
-        raw, budget = adjust(self.settings, BASELINE), self.settings.reproduce
-        short = shortened(raw, ["denoiser"], budget.trial_share)
-        trials: list[dict[str, Any]] = [
-            {"coordinates": name, "guidance": omega, "accuracy": accuracy}
-            for name, layer in BASELINE_TRIALS.items()
-            for omega, accuracy in self.train(
-                f"baseline trial: {name}", adjust(short, layer), "denoiser", try_guidance
-            ).items()
-        ]
-        best = max(trials, key=lambda trial: trial["accuracy"])
+        """The baseline's trials, and the experiments on the best of them when it is trained in full."""
+        trials: list[variants.Trial] = []
+        for name, settings in variants.baseline_trials(self.settings).items():
+            for omega, accuracy in self.train(f"baseline trial: {name}", settings, "denoiser", try_guidance).items():
+                trials.append({"coordinates": name, "guidance": omega, "accuracy": accuracy})
+        best, per_class = variants.best_trial(trials), self.settings.reproduce.baseline_samples_per_class
 
         def measure(model: Path, dataset: Dataset, run: Run) -> dict[str, Any]:
-            return run_experiments(
-                "baseline", model, dataset, run, self.scratch, budget.baseline_samples_per_class, best["guidance"]
-            )
+            return run_experiments("baseline", model, dataset, run, self.scratch, per_class, best["guidance"])
 
-        return {
-            "tuning": trials,
-            **self.train("baseline", adjust(raw, BASELINE_TRIALS[best["coordinates"]]), "denoiser", measure),
-        }
+        settings = variants.baseline(self.settings, best["coordinates"])
+        return {"tuning": trials, **self.train("baseline", settings, "denoiser", measure)}
 
 
 @workflow(name="airfoilgen-reproduce")
@@ -114,16 +93,14 @@ def reproduce_flow(
     """Run the experiments on the `paper` recipe, and write report.html and results.json to `out`."""
     check_free(out, REPORT_FILES, force)
     place = Workspace.at(workspace)
-    with place.lock("reproduce"):
-        experiments = _Experiments(place, resolve_settings(preset, "paper", config, overrides))
+    experiments = _Experiments(place, resolve_settings(preset, "paper", config, overrides))
+    with place.lock("reproduce"), experiments.dataset.in_use():
         build(experiments.dataset)
         uri = experiments.paper_model()
-        results = {
+        results: dict[str, Any] = {
             "model": uri,
             "preset": experiments.settings.preset,
             "shapes": experiments.dataset.lineage()["shapes"],
-        }
-        results |= {
             "paper": experiments.paper(uri),
             "ablations": experiments.ablations(),
             "baseline": experiments.baseline(),

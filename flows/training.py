@@ -3,26 +3,49 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
+
+from prefect import get_run_logger
 
 import airfoilgen
-from airfoilgen.config.presets import resolve_settings
-from airfoilgen.config.settings import Settings
+from airfoilgen.config.inheritance import fine_tuning_settings
+from airfoilgen.config.presets import chosen_settings, settings_from
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.models.card import Scores
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.registry import Registry
+from airfoilgen.storage.registry import CHAMPION, REJECTED, Registry
 from airfoilgen.storage.tracking import Run
 from airfoilgen.storage.workspace import Workspace
-from airfoilgen.tasks.training import contest, register, score, train
+from airfoilgen.tasks.promotion import WORSE_THAN_PARENT, compare_with_parent, promote_if_better
+from airfoilgen.tasks.training import register, score, train
 from airfoilgen.training.stages import stages_of
-from airfoilgen.training.start import fine_tuning_settings, starting_bundle
+from airfoilgen.training.start import starting_bundle
 
 
-def fit(workspace: Workspace, dataset: Dataset, run: Run, start: Bundle, stages: Sequence[str]) -> Path:
+class Parent(NamedTuple):
+    """The model to fine-tune."""
+
+    bundle: Bundle
+    # `packaged`, a folder's name, or models:/NAME/VERSION.
+    name: str
+
+
+class Trained(TypedDict):
+    # The dataset's status.
+    dataset: dict[str, Any]
+    name: str
+    version: int
+    preset: str
+    scores: Scores
+    # Why it was not promoted. There are none if it was.
+    objections: list[str]
+
+
+def fit(dataset: Dataset, run: Run, start: Bundle, stages: Sequence[str]) -> Path:
     """Train the stages in turn, resuming any that was interrupted. Returns the folder of the trained bundle."""
-    model = workspace.checkpoints / start.card["training_key"] / "start"
+    model = dataset.workspace.checkpoints / start.card["training_key"] / "start"
     start.save(model)
     run.log_dataset(start.card["dataset"], dataset.store.location)
     for stage in stages:
@@ -30,25 +53,61 @@ def fit(workspace: Workspace, dataset: Dataset, run: Run, start: Bundle, stages:
     return model
 
 
-def train_and_register(workspace: Workspace, settings: Settings, parent: Bundle | None, origin: str) -> dict[str, Any]:
-    settings = fine_tuning_settings(settings, parent) if parent else settings
-    dataset, registry = Dataset(workspace, settings), Registry(workspace)
-    status = build(dataset)
-    start = starting_bundle(settings, dataset.lineage(), parent, origin)
-    name = f"{settings.recipe}-{settings.preset}-{origin}"
-    with workspace.lock(f"training {start.card['training_key']}"), registry.run(name, start.card["settings"]) as run:
-        model = fit(workspace, dataset, run, start, stages_of(settings, fresh=parent is None))
+def _new_version(dataset: Dataset, registry: Registry, start: Bundle, parent: Parent | None) -> int:
+    settings, name = dataset.settings, dataset.settings.model_name
+    with registry.run(f"{settings.recipe}-{settings.preset}-{start.card['origin']}", start.card["settings"]) as run:
+        model = fit(dataset, run, start, stages_of(settings, fresh=parent is None))
         scores = score(model, dataset, run)
-        version = register(model, dataset, run, registry)
-        objections = contest(version, dataset, run, registry)
-        shutil.rmtree(model.parent)
+        tags = {"parent": parent.name if parent else "none"}
+        # A parent that is the champion is compared at promotion.
+        if parent and parent.name != f"models:/{name}/{registry.aliases(name).get(CHAMPION)}":
+            parent.bundle.save(model.parent / "parent")
+            if found := compare_with_parent(model, model.parent / "parent", dataset, run):
+                tags[WORSE_THAN_PARENT] = "\n".join(f"{one} for its parent, {parent.name}" for one in found)
+        version = register(model, dataset, run, registry, tags)
+    shutil.rmtree(model.parent)
+    accuracy, valid = scores["class_accuracy_mean"], scores["valid"]
+    get_run_logger().info(f"Registered {name} version {version}: class accuracy {accuracy:.2%}, valid {valid:.2%}")
+    return version
+
+
+def judge_challengers(dataset: Dataset, registry: Registry) -> None:
+    """Give a verdict on each version that has none, such as one whose run was killed."""
+    for version in registry.awaiting_verdict(dataset.settings.model_name):
+        promote_if_better(int(version.version), dataset, registry)
+
+
+def train_and_register(dataset: Dataset, parent: Parent | None, origin: str) -> Trained:
+    registry, name = Registry(dataset.workspace), dataset.settings.model_name
+    with dataset.in_use():
+        status = build(dataset)
+        start = starting_bundle(dataset.settings, dataset.lineage(), parent.bundle if parent else None, origin)
+        key = start.card["training_key"]
+        with dataset.workspace.lock(f"training {key}"):
+            # The same run may have been killed after it had registered its model.
+            left = [version for version in registry.awaiting_verdict(name) if version.tags.get("training_key") == key]
+            version = int(left[-1].version) if left else _new_version(dataset, registry, start, parent)
+            judge_challengers(dataset, registry)
+    uri = f"models:/{name}/{version}"
+    tags = registry.resolve(uri).tags
     return {
         "dataset": status,
-        "name": settings.model_name,
+        "name": name,
         "version": version,
-        "scores": scores,
-        "objections": objections,
+        "preset": dataset.settings.preset,
+        "scores": registry.pull(uri).card["scores"],
+        "objections": tags["reason"].split("; ") if tags["verdict"] == REJECTED else [],
     }
+
+
+def _parent(source: str, workspace: Workspace) -> Parent:
+    if source.startswith("models:"):
+        # By its number, since an alias moves.
+        version = Registry.existing(workspace).resolve(source)
+        source = name = f"models:/{version.name}/{version.version}"
+    else:
+        name = Path(source).resolve().name
+    return Parent(airfoilgen.load(source, workspace=workspace.root, device="cpu").bundle, name)
 
 
 @workflow(name="airfoilgen-train")
@@ -59,11 +118,11 @@ def training_flow(
     config: Path | None = None,
     overrides: Sequence[str] = (),
     start_from: str | None = None,
-) -> dict[str, Any]:
+) -> Trained:
     """Complete the dataset, train on it, and register the model. `start_from` names a model to fine-tune."""
-    place = Workspace.at(workspace)
-    parent = airfoilgen.load(start_from, workspace=place.root, device="cpu").bundle if start_from else None
-    settings = resolve_settings(
-        preset, recipe or (parent.card["settings"]["recipe"] if parent else None), config, overrides
-    )
-    return train_and_register(place, settings, parent, "fine-tune" if parent else "train")
+    place, chosen = Workspace.at(workspace), chosen_settings(preset, recipe, config, overrides)
+    if not start_from:
+        return train_and_register(Dataset(place, settings_from(chosen)), None, "train")
+    parent = _parent(start_from, place)
+    settings = fine_tuning_settings(chosen, parent.bundle.card["settings"], parent.bundle.generator.architecture)
+    return train_and_register(Dataset(place, settings), parent, "fine-tune")

@@ -10,6 +10,7 @@ import polars as pl
 from airfoilgen.base.hardware import choose_device
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.config.settings import Settings
+from airfoilgen.models.card import Lineage
 from airfoilgen.spec.grid import CLASS_COUNT
 from airfoilgen.storage.dataset_stages import LIBRARY_SHARD
 from airfoilgen.storage.plan import plan
@@ -36,13 +37,18 @@ class Dataset(ShardSet):
         def read(label: Shard, sample: Shard) -> tuple[pl.DataFrame, pl.DataFrame]:
             return self.store.read(label), self.store.read(sample)
 
-        sources = [
-            Source(receipt.accepted if (receipt := self.store.receipt(label)) else 0, partial(read, label, sample))
-            for label, sample in zip(self.of_stage("label"), self.of_stage("sample"), strict=True)
-        ]
+        sources = []
+        for label, sample in zip(self.of_stage("label"), self.of_stage("sample"), strict=True):
+            receipt = self.store.receipt(label)
+            rows = receipt.accepted if receipt else 0
+            sources.append(Source(rows, partial(read, label, sample), is_library=label.number == LIBRARY_SHARD))
         return TrainingData(sources, self.settings.train.rows_in_memory, choose_device(self.settings.train.device))
 
-    def lineage(self) -> dict[str, Any]:
+    def library_samples(self) -> list[pl.DataFrame]:
+        """The rows that the sample stage made of the library, if there is one."""
+        return [self.store.read(shard) for shard in self.of_stage("sample") if shard.number == LIBRARY_SHARD]
+
+    def lineage(self) -> Lineage:
         """What a model's card says of its data."""
         return {
             "digest": self.digest,

@@ -30,7 +30,8 @@ def _sample(shard: Shard, settings: Settings) -> pl.DataFrame:
     if shard.number == REAL_SHARD:
         return sample_real(shard.number, dataset.real_stride)
     if shard.number == LIBRARY_SHARD and dataset.library:
-        return sample_library(shard.number, dataset.library)
+        listing, _ = shard.inputs
+        return sample_library(shard.number, dataset.library, listing)
     return sample_naca(shard.number, dataset.base_per_shard, dataset.seed)
 
 

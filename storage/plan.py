@@ -1,13 +1,11 @@
 """Which shards the training dataset consists of."""
 
-import hashlib
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.settings import DatasetSettings, Settings
-from airfoilgen.files.library import section_files
+from airfoilgen.dataset.library import list_library
 from airfoilgen.storage.dataset_stages import (
     AUGMENT,
     EXTRACT,
@@ -21,23 +19,13 @@ from airfoilgen.storage.dataset_stages import (
 from airfoilgen.storage.stage import Shard
 
 
-def _content_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        # The sample stage lists the file as unreadable; once it can be read, the key changes.
-        return type(error).__name__
-
-
 def _sources(dataset: DatasetSettings) -> dict[int, Any]:
     """For each shard number, what decides its base sections. The real ones come first, since others breed with them."""
     sources: dict[int, Any] = {}
     if dataset.real_stride:
         sources[REAL_SHARD] = dataset.real_stride, version("aerosandbox")
-    if folder := dataset.library:
-        files = [(path.relative_to(folder).as_posix(), _content_digest(path)) for path in section_files(folder)]
-        sources[LIBRARY_SHARD] = files, version("aerosandbox")
+    if dataset.library:
+        sources[LIBRARY_SHARD] = list_library(dataset.library), version("aerosandbox")
     for number in (*range(dataset.shards), *range(FIRST_FOCUS_SHARD, FIRST_FOCUS_SHARD + len(dataset.focus))):
         sources[number] = dataset.seed, dataset.base_per_shard
     if not sources:

@@ -1,7 +1,8 @@
 """Planned shards in their store, whatever their stages."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.settings import Settings, digest
 from airfoilgen.dataset.rows import accepted
+from airfoilgen.storage.claims import Claims
 from airfoilgen.storage.shards import STATES, Receipt, ShardStore, State
 from airfoilgen.storage.stage import Shard
 from airfoilgen.storage.workspace import Workspace
@@ -51,6 +53,21 @@ class ShardSet:
 
     def is_built(self) -> bool:
         return all(map(self.store.is_done, self.shards))
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep the shards from this workspace's `prune` while the block runs, and from any other's for good."""
+        claims, stems = Claims(self.workspace, self.store), {shard.stem for shard in self.shards}
+        with claims.live(stems):
+            try:
+                with claims.lock():
+                    if not stems <= (ours := claims.ours()):
+                        claims.set_ours(ours | stems)
+            except OSError:
+                # Finished shards can be used from a store that is read-only.
+                if not self.is_built():
+                    raise
+            yield
 
     def status(self) -> dict[str, Any]:
         """Each stage's shards by state and rows by verdict, and what is still to build."""

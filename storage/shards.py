@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import polars as pl
 import pyarrow as pa
@@ -27,6 +27,7 @@ from airfoilgen.storage.stage import Shard
 State = Literal["done", "stale", "damaged", "missing"]
 STATES: tuple[State, ...] = get_args(State)
 _PARTIAL = ".partial"
+_CLAIMS, _CLAIM = "claims", ".txt"
 _OWN_NAME = re.compile(r"(\d{5}-[0-9a-f]{16})\.(?:parquet|json)(\.[0-9a-f]{32}\.partial)?")
 
 
@@ -39,6 +40,14 @@ class Receipt:
     rejected: dict[str, int]
     # Accepted rows in each class of the benchmark grid. Only label shards have any.
     classes: dict[str, int]
+
+
+class StoredFile(NamedTuple):
+    path: str
+    # That of the shard it belongs to.
+    stem: str
+    size: int
+    is_partial: bool
 
 
 def _counts(rows: pl.DataFrame, column: str) -> dict[str, int]:
@@ -55,6 +64,8 @@ class ShardStore:
             self._files, self._root = fs.FileSystem.from_uri(location)
         except pa.ArrowInvalid as error:
             raise InputError(f"dataset.store: {error}") from None
+        # S3 has no folders, and making one touches the bucket itself, which credentials for a prefix may not.
+        self._makes_folders = self._files.type_name != "s3" or "allow_bucket_creation=true" in location
 
     def path(self, stem: str, suffix: str = ".parquet") -> str:
         return f"{self._root}/{stem}{suffix}"
@@ -65,7 +76,8 @@ class ShardStore:
 
     def _put(self, path: str, content: bytes | pa.Buffer) -> None:
         partial = f"{path}.{uuid.uuid4().hex}{_PARTIAL}"
-        self._files.create_dir(str(PurePosixPath(path).parent))
+        if self._makes_folders:
+            self._files.create_dir(str(PurePosixPath(path).parent))
         try:
             with self._files.open_output_stream(partial) as stream:
                 stream.write(content)
@@ -76,9 +88,9 @@ class ShardStore:
             raise
 
     def _list(self, folder: str) -> list[fs.FileInfo]:
-        return self._files.get_file_info(fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True))
+        return self._files.get_file_info(fs.FileSelector(f"{self._root}/{folder}".rstrip("/"), allow_not_found=True))
 
-    def _stage_folders(self) -> list[str]:
+    def _folders(self) -> list[str]:
         return [info.base_name for info in self._list("") if info.type == fs.FileType.Directory]
 
     def receipt(self, shard: Shard) -> Receipt | None:
@@ -139,10 +151,13 @@ class ShardStore:
 
     def write(self, shard: Shard, rows: pl.DataFrame) -> None:
         schema = shard.stage.schema.with_metadata({"format_version": str(SHARD_FORMAT), "key": shard.key})
-        table = rows.select(schema.names).to_arrow().cast(schema) if len(rows) else schema.empty_table()
+        if len(rows):
+            table, kept = rows.select(schema.names).to_arrow().cast(schema), accepted(rows)
+        else:
+            table, kept = schema.empty_table(), rows
         buffer = pa.BufferOutputStream()
         pq.write_table(table.combine_chunks(), buffer, use_dictionary=["family", "split", "reason"])
-        content, kept = buffer.getvalue(), accepted(rows) if len(rows) else rows
+        content = buffer.getvalue()
         upstream = [digest or "" for digest in self._upstream_digests(shard)]
         sha256 = hashlib.sha256(content).hexdigest()
         receipt = asdict(
@@ -151,19 +166,29 @@ class ShardStore:
         self._put(self.path(shard.stem), content)
         self._put(self.path(shard.stem, ".json"), json.dumps({**receipt, "seal": _seal(receipt)}, indent=1).encode())
 
-    def unused(self, keep: Iterable[str]) -> list[fs.FileInfo]:
-        """The store's own files, half-written ones too, that belong to none of the stems in `keep`."""
-        kept = set(keep)
+    def files(self) -> list[StoredFile]:
+        """Every shard's files, half-written ones too. Whatever else lies in the store is left out."""
         return [
-            info
-            for stage in self._stage_folders()
+            StoredFile(info.path, f"{stage}/{match[1]}", info.size, is_partial=match[2] is not None)
+            for stage in self._folders()
             for info in self._list(stage)
-            if (match := _OWN_NAME.fullmatch(info.base_name)) and (match[2] or f"{stage}/{match[1]}" not in kept)
+            if (match := _OWN_NAME.fullmatch(info.base_name))
         ]
 
-    def remove(self, files: Iterable[fs.FileInfo]) -> None:
-        for info in files:
-            self._files.delete_file(info.path)
+    def remove(self, files: Iterable[StoredFile]) -> None:
+        for file in files:
+            self._files.delete_file(file.path)
+
+    def claims(self) -> dict[str, set[str]]:
+        """For each workspace that uses the store, the stems of its shards."""
+        return {
+            info.base_name.removesuffix(_CLAIM): set(self._get(info.path).decode().split())
+            for info in self._list(_CLAIMS)
+            if info.base_name.endswith(_CLAIM)
+        }
+
+    def write_claim(self, claimant: str, stems: Iterable[str]) -> None:
+        self._put(self.path(f"{_CLAIMS}/{claimant}", _CLAIM), "\n".join(sorted(stems)).encode())
 
 
 def _seal(receipt: dict[str, object]) -> str:

@@ -7,18 +7,16 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from airfoilgen.base.hardware import choose_device
-from airfoilgen.dataset.rows import SPLITS
-from airfoilgen.evaluation import experiments
-from airfoilgen.evaluation.scores import reconstruction, sample_grid
+from airfoilgen.evaluation.experiments import all_experiments
+from airfoilgen.evaluation.scores import reconstruction
+from airfoilgen.evaluation.variants import accuracy_by_guidance
 from airfoilgen.files.folder import write_files
-from airfoilgen.models.autoencoder import Autoencoder
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.models.card import ReconstructionScores
 from airfoilgen.models.generator import Generator
 from airfoilgen.report import plots
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.tracking import Run
-
-_GUIDANCES = (1.0, 3.0)
 
 
 def _generator(model: Path, dataset: Dataset) -> Generator:
@@ -26,7 +24,7 @@ def _generator(model: Path, dataset: Dataset) -> Generator:
 
 
 @task(name="reconstruct", cache_policy=NO_CACHE)
-def reconstruct(model: Path, dataset: Dataset, run: Run) -> dict[str, float]:
+def reconstruct(model: Path, dataset: Dataset, run: Run) -> ReconstructionScores:
     scores = reconstruction(_generator(model, dataset), dataset.training_data().split("test"))
     run.log_scores(scores)
     return scores
@@ -34,9 +32,7 @@ def reconstruct(model: Path, dataset: Dataset, run: Run) -> dict[str, float]:
 
 @task(name="try guidance", cache_policy=NO_CACHE)
 def try_guidance(model: Path, dataset: Dataset, run: Run) -> dict[float, float]:
-    """Class accuracy at each guidance, on other noise than the tables use."""
-    generator, per_class = _generator(model, dataset), dataset.settings.reproduce.trial_samples_per_class
-    accuracy = {omega: sample_grid(generator, per_class, 1, omega).accuracy.mean().item() for omega in _GUIDANCES}
+    accuracy = accuracy_by_guidance(_generator(model, dataset), dataset.settings.reproduce.trial_samples_per_class)
     run.log_scores({f"accuracy_at_guidance_{omega:g}": share for omega, share in accuracy.items()})
     return accuracy
 
@@ -45,18 +41,8 @@ def try_guidance(model: Path, dataset: Dataset, run: Run) -> dict[float, float]:
 def run_experiments(
     name: str, model: Path, dataset: Dataset, run: Run, pictures: Path, per_class: int, guidance: float | None = None
 ) -> dict[str, Any]:
-    generator, data = _generator(model, dataset), dataset.training_data()
-    splits = {split: data.split(split) for split in SPLITS}
-    results: dict[str, Any] = {}
-    results["conditional"], figures = experiments.conditional(generator, per_class, splits["train"], guidance)
-    results["unconditional"], more = experiments.unconditional(
-        generator, dataset.settings.reproduce.unconditional, splits["train"], splits["test"]
-    )
-    if isinstance(generator.codec, Autoencoder):
-        results["reconstruction"] = {split: reconstruction(generator, shapes) for split, shapes in splits.items()}
-        more |= experiments.reconstruction_pictures(generator, splits["test"])
-    write_files(
-        pictures, {f"{name}-{kind}.png": plots.image(figure) for kind, figure in (figures | more).items()}, True
-    )
+    generator, count = _generator(model, dataset), dataset.settings.reproduce.unconditional
+    results, figures = all_experiments(generator, dataset.training_data(), per_class, count, guidance)
+    write_files(pictures, {f"{name}-{kind}.png": plots.image(figure) for kind, figure in figures.items()}, True)
     run.log_scores(results)
     return results

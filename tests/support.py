@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "files" / "samples"
 STAGES = {stage.name: stage for stage in (SAMPLE, EXTRACT, AUGMENT, LABEL)}
 SMOKE = ("--preset", "smoke")
+UNCHANGED_PACKAGED = ("--from=packaged", "--set=train.denoiser.steps=0", "--set=train.tuning.steps=0")
+BARELY_TRAINED = ("--set=train.denoiser.steps=1", "--set=train.tuning.steps=0", "--set=train.autoencoder.steps=1")
 
 
 def naca(*designations):
@@ -45,3 +48,11 @@ def all_rows(dataset):
 
 def shard_times(workspace):
     return {path: path.stat().st_mtime_ns for path in workspace.glob("data/*/*.parquet")}
+
+
+def versions(cli, workspace):
+    return {row["version"]: row for row in json.loads(cli("models", "list", "--json", "--workspace", workspace)[1])}
+
+
+def listed(cli, workspace):
+    return {version: row["aliases"] for version, row in versions(cli, workspace).items()}

@@ -10,6 +10,7 @@ import torch
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.dataset.augment import augment_rows
 from airfoilgen.dataset.label import label_rows
+from airfoilgen.dataset.library import list_library
 from airfoilgen.dataset.rows import as_tensor
 from airfoilgen.dataset.sample import sample_library, sample_real
 from airfoilgen.dataset.splits import split_by_shape, split_named
@@ -94,7 +95,7 @@ def test_copies_of_a_section_share_its_split(tmp_path):
         shutil.copy(SAMPLES / name, tmp_path)
     held_out = sample_real(0, 1).filter(split="test")["name"][5]
     shutil.copy(database_path(held_out), tmp_path / "borrowed.dat")
-    rows = {row["name"]: row for row in sample_library(1, tmp_path).to_dicts()}
+    rows = {row["name"]: row for row in sample_library(1, tmp_path, list_library(tmp_path)).to_dicts()}
     assert rows.pop("borrowed.dat")["split"] == "test" and "line" in rows.pop("nan.dat")["reason"]
     assert len({row["split"] for row in rows.values()}) == 1 and len(rows) == 5
 

@@ -1,5 +1,6 @@
 """Faults and other engines. Each must end in the rows of a clean build, with nothing finished redone."""
 
+import json
 import os
 import resource
 import shutil
@@ -100,6 +101,24 @@ def test_one_worker_and_a_dask_cluster_give_the_same_rows_on_s3(prefect_api, cli
             status, out, _ = cli("dataset", "build", *SMOKE, "--workspace", tmp_path, "--set", store, "--set", engine)
             assert status == 0 and "built 12 shards" in out and all_rows(smoke_dataset(tmp_path, store)).equals(clean)
         assert cluster.scheduler.n_tasks >= 12
+
+
+@needs_s3
+def test_s3_credentials_for_one_prefix_build_and_prune(prefect_api, cli, tmp_path, monkeypatch):
+    def identity(name, actions):
+        return {"name": name, "credentials": [{"accessKey": name, "secretKey": "not-a-secret"}], "actions": actions}
+
+    scoped = identity("team", [f"{action}:shards/team/*" for action in ("Read", "Write", "List")])
+    (config := tmp_path / "s3.json").write_text(json.dumps({"identities": [identity("owner", ["Admin"]), scoped]}))
+    with object_store(tmp_path, f"-s3.config={config}") as address, monkeypatch.context() as team:
+        team.setenv("AWS_ACCESS_KEY_ID", "team")
+        store = address.replace("/data?", "/team?").removesuffix("&allow_bucket_creation=true")
+        options = (*SMOKE, "--workspace", tmp_path / "w", "--set=dataset.real_stride=0", "--set=dataset.shards=1")
+        status, out, error = cli("dataset", "build", *options, f"--set=dataset.store={store}")
+        assert status == 0 and "built 4 shards" in out, error
+        pruned = cli("dataset", "prune", *options, f"--set=dataset.store={store}", "--set=label.alpha=2", "--yes")
+        assert "Removed 2 files" in pruned[1]
+        assert cli("dataset", "build", *options, f"--set=dataset.store={store.replace('/team?', '/other?')}")[0] == 1
 
 
 def test_credentials_in_a_store_address_are_refused_before_anything_is_recorded(cli, tmp_path):

@@ -6,6 +6,7 @@ from prefect import flow
 
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.flows.fan_out import build_stages
+from airfoilgen.storage.pruning import unneeded_files
 from airfoilgen.storage.schemas import column
 from airfoilgen.storage.shard_set import ShardSet
 from airfoilgen.storage.stage import Stage
@@ -38,4 +39,6 @@ def test_stages_of_another_plan_are_built_skipped_rerun_and_found_by_prune(prefe
     assert planned.read("square")["n"].to_list() == [1, 4, 1, 4, 9]
     assert planned.status()["stages"][0]["reasons"] == {"zero": 2}
     assert build("count", 1) == ["count 1"]
-    assert len(planned.store.unused(shard.stem for shard in counted)) == 4
+    assert unneeded_files(planned) == []
+    without_squares = ShardSet(planned.workspace, planned.settings, counted)
+    assert {file.stem for file in unneeded_files(without_squares)} == {shard.stem for shard in squared}

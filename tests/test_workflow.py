@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 import sys
+from functools import partial
 
 import mlflow
 import numpy as np
@@ -8,31 +10,32 @@ import pandas as pd
 import pytest
 
 import airfoilgen
-from airfoilgen.evaluation.verdict import objections
-from airfoilgen.flows.refresh import weakest_classes
+from airfoilgen.evaluation.scores import reconstruction
+from airfoilgen.evaluation.weakness import weakest_classes
 from airfoilgen.geometry.naca import naca4
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
 
 import referee
 from services import wait_for
-from support import SAMPLES, SMOKE, python, read_dat, shard_times, smoke_dataset
-
-BARELY_TRAINED = (
-    "--set",
-    "train.denoiser.steps=1",
-    "--set",
-    "train.tuning.steps=0",
-    "--set",
-    "train.autoencoder.steps=1",
+from support import (
+    BARELY_TRAINED,
+    SAMPLES,
+    SMOKE,
+    UNCHANGED_PACKAGED,
+    listed,
+    python,
+    read_dat,
+    shard_times,
+    smoke_dataset,
 )
 
 
-def listed(cli, workspace):
-    return {
-        row["version"]: row["aliases"]
-        for row in json.loads(cli("models", "list", "--json", "--workspace", workspace)[1])
-    }
+def logged(pattern):
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        return any(re.search(pattern, log.message) for log in client.read_logs(sort="TIMESTAMP_DESC"))
 
 
 def test_run_ends_in_airfoils_and_a_picture(finished_run):
@@ -114,17 +117,21 @@ def test_a_moved_workspace_loads_its_champion(workspace, tmp_path):
         airfoilgen.load("models:/airfoilgen/7", workspace=moved)
 
 
-def test_evaluate_repeats_the_cards_scores(cli, finished_run):
+def test_runs_score_the_validation_split_and_evaluate_the_test_split(cli, finished_run):
     status, out, _ = cli(
         "evaluate", *SMOKE, "--workspace", finished_run, "--model", "models:/airfoilgen@champion", "--json"
     )
-    assert (
-        status == 0
-        and json.loads(out) == airfoilgen.load("models:/airfoilgen/1", workspace=finished_run).card["scores"]
+    model = airfoilgen.load("models:/airfoilgen/1", workspace=finished_run)
+    scores, data = (
+        {"test": json.loads(out), "validation": model.card["scores"]},
+        smoke_dataset(finished_run).training_data(),
     )
+    assert status == 0 and scores["test"]["class_accuracy"] == scores["validation"]["class_accuracy"]
+    for split, found in scores.items():
+        assert reconstruction(model.generator, data.split(split)).items() < found.items() and found["split"] == split
 
 
-def test_promotion_rollback_export_and_prune(cli, workspace, tmp_path):
+def test_promotion_rollback_and_export(cli, workspace, tmp_path):
     place, times = ("--workspace", workspace), shard_times(workspace)
     status, out, _ = cli("train", *SMOKE, *place, *BARELY_TRAINED)
     assert status == 0 and "stays the challenger" in out and shard_times(workspace) == times
@@ -135,45 +142,13 @@ def test_promotion_rollback_export_and_prune(cli, workspace, tmp_path):
 
     assert cli("models", "promote", 2, *place)[0] == 0 and listed(cli, workspace) == {1: "", 2: "champion"}
     assert cli("models", "promote", 9, *place)[0] == 2
-    assert (
-        "is the champion"
-        in cli(
-            "train",
-            *SMOKE,
-            *place,
-            "--from",
-            "packaged",
-            "--set",
-            "train.denoiser.steps=1",
-            "--set",
-            "train.tuning.steps=0",
-        )[1]
-    )
-    assert "stays the challenger" in cli("train", *SMOKE, *place)[1]
+    assert "is the champion" in cli("train", *SMOKE, *place, *UNCHANGED_PACKAGED)[1]
+    assert "stays the challenger" in cli("train", *SMOKE, *place, *BARELY_TRAINED)[1]
     assert listed(cli, workspace) == {1: "", 2: "", 3: "champion", 4: "challenger"}
 
     assert cli("models", "export", 1, *place, "--out", tmp_path / "model")[0] == 0
     assert airfoilgen.load(tmp_path / "model").card["settings"]["train"]["denoiser"]["steps"] == 60
     assert cli("models", "export", *place, "--out", tmp_path / "model")[0] == 2
-
-    (notes := workspace / "data/label/notes.txt").write_text("mine")
-    for alpha in (2, 4):
-        assert cli("dataset", "build", *SMOKE, *place, "--set", f"label.alpha={alpha}")[0] == 0
-    assert "Removed 6 files" in cli("dataset", "prune", *SMOKE, *place, "--set", "label.alpha=4")[1]
-    assert [smoke_dataset(workspace, f"label.alpha={alpha}").is_built() for alpha in (0, 2, 4)] == [
-        True,
-        False,
-        True,
-    ] and notes.exists()
-
-
-def test_an_invalid_challenger_is_refused_however_accurate():
-    champion = {"valid": 0.999, "class_accuracy_mean": 0.9, "exact_near": 0.5}
-    assert objections(champion, champion) == []
-    assert "valid" in objections({"valid": 0.95, "class_accuracy_mean": 0.95, "exact_near": 0.9}, champion)[0]
-    assert (
-        "class_accuracy_mean" in objections({"valid": 1, "class_accuracy_mean": 0.85, "exact_near": 0.9}, champion)[0]
-    )
 
 
 def test_the_refresh_works_only_when_something_is_new(cli, workspace, tmp_path):
@@ -190,11 +165,26 @@ def test_the_refresh_works_only_when_something_is_new(cli, workspace, tmp_path):
     assert status == 0 and "nan.dat" in out and card["settings"]["dataset"]["focus"] == weak and card["parent"]
     assert str(tmp_path) not in json.dumps(card)
     assert "Nothing new" in cli(*options)[1] and len(listed(cli, workspace)) == 2
+    # With no options it keeps the preset and the library that it had.
+    bare = ("refresh", "--workspace", workspace)
+    assert "Nothing new" in cli(*bare)[1]
+    for line in (
+        "nan.dat is not used",
+        "Registered airfoilgen version 2",
+        "version 2 is .*promoted: .*champion, version 1",
+        "Nothing new",
+    ):
+        assert wait_for(partial(logged, line), 30)
 
     times = shard_times(workspace)
     np.savetxt(library / "new.dat", naca4(0.03, 0.5, 0.1)[0])
-    assert "version 3" in cli(*options)[1]
+    assert "version 3" in cli(*bare)[1]
+    assert airfoilgen.load("models:/airfoilgen/3", workspace=workspace).card["settings"]["dataset"]["library"] == "mine"
     assert times.items() < shard_times(workspace).items()
+
+    library.rename(tmp_path / "moved")
+    status, _, error = cli(*bare)
+    assert status == 2 and f"library {library}" in error
 
 
 def test_fine_tuning_moves_samples_toward_the_library(cli, model, workspace, tmp_path):

@@ -10,6 +10,7 @@ from airfoilgen.base.errors import NotMetWarning
 from airfoilgen.files.folder import check_free
 from airfoilgen.generate.targets import generate
 from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
+from airfoilgen.models.card import Card
 from airfoilgen.spec.requirements import Requirements, Wanted
 from airfoilgen.spec.results import Result
 
@@ -25,7 +26,7 @@ class Model:
         self.generator = bundle.generator
 
     @property
-    def card(self) -> dict[str, Any]:
+    def card(self) -> Card:
         """How the model was made and what it scored."""
         return self.bundle.card
 

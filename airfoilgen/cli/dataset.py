@@ -1,13 +1,17 @@
 """`airfoilgen dataset`."""
 
 import json
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
 from airfoilgen.cli.summaries import show_dataset
+
+if TYPE_CHECKING:
+    from airfoilgen.storage.shards import StoredFile
 
 app = typer.Typer(help="Build, inspect and repair the Parquet shards.")
 
@@ -55,10 +59,25 @@ def rerun(
 @app.command()
 @with_settings
 def prune(
-    invocation: Invocation, dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False
+    invocation: Invocation,
+    yes: Annotated[bool, typer.Option("--yes", help="Remove what is listed without asking.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list.")] = False,
 ) -> None:
-    """Remove shards that neither these settings nor any registered model use."""
-    from airfoilgen.storage.pruning import prune as prune_store
+    """List the shards that these settings, registered models and runs under way do not use, and ask to remove them."""
+    from airfoilgen.storage import pruning
 
-    count, size = prune_store(invocation.workspace, invocation.dataset, dry_run)
-    print(f"{'Would remove' if dry_run else 'Removed'} {count:,} files, {size / 1e6:,.1f} MB.")
+    listed = pruning.unneeded_files(invocation.dataset)
+    for file in listed:
+        print(file.path)
+    if dry_run:
+        print(f"Would remove {_amount(listed)}.")
+    elif yes or (listed and sys.stdin.isatty() and typer.confirm(f"Remove these {_amount(listed)}?")):
+        print(f"Removed {_amount(pruning.prune(invocation.dataset, listed))}.")
+    elif listed:
+        print(f"Removed nothing. To remove these {_amount(listed)}: airfoilgen dataset prune --yes{invocation.flags}")
+    else:
+        print("Nothing to remove.")
+
+
+def _amount(files: "list[StoredFile]") -> str:
+    return f"{len(files):,} files, {sum(file.size for file in files) / 1e6:,.1f} MB"

@@ -18,17 +18,23 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, promote and export the registered models.")
 
+# The JSON has every tag, such as the reason for a verdict.
+_LISTED = (
+    *("name", "version", "aliases", "made", "preset", "origin", "parent", "verdict"),
+    *("dataset", "class_accuracy_mean", "valid"),
+)
+
 
 @with_settings
 def evaluate(invocation: Invocation, model: options.Source = None, as_json: options.Json = False) -> None:
-    """Score a model's raw samples. If the dataset of these settings is built, reconstruction and spread too."""
-    from airfoilgen.evaluation import verdict
+    """Score a model's raw samples on the test split. If these settings' dataset is built, spread and fit too."""
+    from airfoilgen.evaluation.evaluate import evaluate_on_split
     from airfoilgen.spec.grid import class_table
 
     training = invocation.settings.train
     generator = airfoilgen.load(model, workspace=invocation.folder, device=training.device).generator
-    held_out = invocation.dataset.training_data().split("test") if invocation.dataset.is_built() else None
-    scores = verdict.evaluate(generator, training.samples_per_class, verdict.real_sections("test"), held_out)[0]
+    data = invocation.dataset.training_data() if invocation.dataset.is_built() else None
+    scores, _ = evaluate_on_split(generator, training.samples_per_class, "test", data)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
@@ -63,7 +69,7 @@ def list_models(workspace: options.Workspace = None, as_json: options.Json = Fal
     if as_json:
         print(json.dumps(rows, indent=2))
     elif rows:
-        show_table(pl.DataFrame(rows))
+        show_table(pl.DataFrame(rows, infer_schema_length=None), _LISTED)
     else:
         print("No model is registered. Next: airfoilgen run")
 
@@ -76,8 +82,9 @@ def promote(
 ) -> None:
     """Make a version the champion without a comparison, such as to roll back."""
     name, registry = Invocation(recipe=recipe).settings.model_name, _registry(workspace)
-    before = registry.aliases(name).get("champion")
-    registry.promote(name, version)
+    with registry.workspace.lock("promotion"):
+        before = registry.aliases(name).get("champion")
+        registry.promote(name, version)
     print(f"{name} version {version} is the champion" + (f"; it was version {before}." if before else "."))
 
 

@@ -1,19 +1,24 @@
 """What the workflow commands print about datasets and models."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from airfoilgen.cli.output import show_table
 
+if TYPE_CHECKING:
+    from airfoilgen.flows.training import Trained
+
 _MOST_LISTED = 20
+# Each score's label and format.
 _SCORES = {
-    "class_accuracy_mean": "Class accuracy, mean|.2%",
-    "class_accuracy_worst": "Class accuracy, worst|.2%",
-    "valid": "Valid and not wavy|.2%",
-    "exact_cl_error": "Exact targets, median CL error|.4f",
-    "exact_cd_error": "Exact targets, median CD error|.2%",
-    "spread_mean": "Spread in a class, against the data's|.2f",
-    "chamfer": "Test reconstruction, Chamfer|.1e",
-    "hausdorff": "Test reconstruction, Hausdorff|.1e",
+    "class_accuracy_mean": ("Class accuracy, mean", ".2%"),
+    "class_accuracy_worst": ("Class accuracy, worst", ".2%"),
+    "valid": ("Valid and not wavy", ".2%"),
+    "exact_cl_error": ("Exact targets, median CL error", ".4f"),
+    "exact_cd_error": ("Exact targets, median CD error", ".2%"),
+    "spread_mean": ("Spread in a class, against the data's", ".2f"),
+    "chamfer": ("Reconstruction, Chamfer", ".1e"),
+    "hausdorff": ("Reconstruction, Hausdorff", ".1e"),
 }
 
 
@@ -37,16 +42,17 @@ def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
         show_table(pl.DataFrame(status["unused_files"]), most=_MOST_LISTED)
 
 
-def show_scores(scores: dict[str, Any]) -> None:
-    print(f"\nRaw samples, {scores['samples_per_class']:,} in each class")
-    for name in filter(scores.__contains__, _SCORES):
-        label, style = _SCORES[name].split("|")
-        print(f"  {label:<39}{scores[name]:>8{style}}")
+def show_scores(scores: Mapping[str, Any]) -> None:
+    print(f"\nRaw samples, {scores['samples_per_class']:,} in each class, and the {scores['split']} split")
+    for name, (label, style) in _SCORES.items():
+        if name in scores:
+            print(f"  {label:<39}{scores[name]:>8{style}}")
 
 
-def show_training(outcome: dict[str, Any]) -> None:
+def show_training(outcome: "Trained") -> None:
     show_scores(outcome["scores"])
-    verdict = (
-        f"stays the challenger: {'; '.join(outcome['objections'])}" if outcome["objections"] else "is the champion"
-    )
-    print(f"\nRegistered {outcome['name']} version {outcome['version']}, which {verdict}.")
+    registered = f"Registered {outcome['name']} version {outcome['version']}"
+    if outcome["objections"]:
+        print(f"\n{registered}, which stays the challenger: {'; '.join(outcome['objections'])}.")
+    else:
+        print(f"\n{registered}, which is the champion.")

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,10 +12,13 @@ from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
 from airfoilgen.cli.summaries import show_dataset, show_scores, show_training
 
+if TYPE_CHECKING:
+    from airfoilgen.flows.training import Trained
+
 app = typer.Typer()
 
 
-def _train(invocation: Invocation, start_from: str | None) -> dict[str, Any]:
+def _train(invocation: Invocation, start_from: str | None) -> "Trained":
     if start_from:
         # A wrong name is refused now, not after the server has started.
         airfoilgen.load(start_from, workspace=invocation.folder, device="cpu")
@@ -39,7 +42,7 @@ def run(invocation: Invocation) -> None:
     from airfoilgen.report import plots
     from airfoilgen.spec.requirements import QUANTITIES
 
-    source = f"models:/{outcome['name']}@champion"
+    source = f"models:/{outcome['name']}/{outcome['version']}"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}
     designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(*request.values(), n=12)
     files: dict[str, Any] = designs.files()
@@ -51,7 +54,9 @@ def run(invocation: Invocation) -> None:
     write_files(out, files, False)
     print(f"\nFrom {source}:")
     show_table(designs.table, SHOWN, most=4)
-    print(f"\nWrote {len(designs)} airfoils and designs.png to {_near(out)}")
+    print(f"\nWrote {len(designs)} airfoils{' and designs.png' if len(designs) else ''} to {_near(out)}")
+    if not outcome["objections"]:
+        source = f"models:/{outcome['name']}@champion"
     wanted = " ".join(f"--{name} {value}" for name, value in request.items())
     print(f"Next: airfoilgen generate {wanted} --model {source}{invocation.workspace_flag} --out out/mine")
 
@@ -70,6 +75,8 @@ def train(
 ) -> None:
     """Complete the dataset, train on it and register the model."""
     outcome = _train(invocation, start_from)
+    if start_from:
+        invocation.preset = outcome["preset"]
     print(f"Next: airfoilgen evaluate --model models:/{outcome['name']}/{outcome['version']}{invocation.flags}")
 
 
@@ -104,5 +111,5 @@ def reproduce(
 
         parameters = {name: value for name, value in invocation.parameters.items() if name != "recipe"}
         results = reproduce_flow(out.resolve(), **parameters, force=force)
-    show_scores(results["paper"]["conditional"] | results["paper"]["reconstruction"]["test"])
+    show_scores({"split": "test", **results["paper"]["conditional"], **results["paper"]["reconstruction"]["test"]})
     print(f"\nWrote report.html and results.json to {_near(out)}")

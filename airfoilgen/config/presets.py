@@ -112,15 +112,31 @@ def _parse_override(text: str) -> Layer:
     return {key: None if value.lower() in ("", "none") else value}
 
 
-def resolve_settings(
-    preset: str | None = None, recipe: str | None = None, config: Path | None = None, overrides: Sequence[str] = ()
-) -> Settings:
-    """Recipe, then preset, then the file, then `KEY=VALUE` overrides. Later layers win."""
+def chosen_settings(preset: str | None, recipe: str | None, config: Path | None, overrides: Sequence[str]) -> Layer:
+    """Only what the user has set: the file, then the recipe and preset, then `KEY=VALUE` overrides."""
     from_file = overlay({}, read_toml(config)) if config else {}
     if config and isinstance(dataset := from_file.get("dataset"), dict) and isinstance(dataset.get("library"), str):
         dataset["library"] = config.parent / Path(dataset["library"]).expanduser()
     named = {key: value for key, value in (("preset", preset), ("recipe", recipe)) if value is not None}
-    user = reduce(overlay, [from_file, named, *map(_parse_override, overrides)], {"recipe": "fast", "preset": "quick"})
+    chosen = reduce(overlay, [from_file, named, *map(_parse_override, overrides)], Layer())
+    if isinstance(train := chosen.get("train"), dict):
+        for stage in train.values():
+            # Epochs replace steps, but a preset's epochs must not replace the user's steps.
+            if isinstance(stage, dict) and "steps" in stage:
+                stage.setdefault("epochs", None)
+    return chosen
+
+
+def resolve_settings(
+    preset: str | None = None, recipe: str | None = None, config: Path | None = None, overrides: Sequence[str] = ()
+) -> Settings:
+    """Recipe, then preset, then the file, then `KEY=VALUE` overrides. Later layers win."""
+    return settings_from(chosen_settings(preset, recipe, config, overrides))
+
+
+def settings_from(chosen: Layer, inherited: Layer | None = None) -> Settings:
+    """Recipe, then preset, then what is inherited from a model, then what the user has chosen."""
+    user = reduce(overlay, [inherited or {}, chosen], {"recipe": "fast", "preset": "quick"})
     for key, known in (("recipe", list(_RECIPES)), ("preset", ["smoke", "quick", "full"])):
         if user[key] not in known:
             raise InputError(f"{key} is {user[key]!r}; choose {', '.join(known)}")
@@ -139,9 +155,9 @@ def adjust(settings: Settings, layer: Layer) -> Settings:
 
 def shortened(settings: Settings, stages: Sequence[str], share: float) -> Settings:
     """The same settings with a share of these stages' steps or epochs."""
-    counts = {
-        (stage, unit): getattr(getattr(settings.train, stage), unit) for stage in stages for unit in ("steps", "epochs")
-    }
-    return adjust(
-        settings, {f"train.{stage}.{unit}": max(1, round(n * share)) for (stage, unit), n in counts.items() if n}
-    )
+    layer = Layer()
+    for stage in stages:
+        for unit in ("steps", "epochs"):
+            if count := getattr(getattr(settings.train, stage), unit):
+                layer[f"train.{stage}.{unit}"] = max(1, round(count * share))
+    return adjust(settings, layer)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -70,8 +71,12 @@ class Optimisation(Checked):
     # Whether bf16 may be used, where the machine is faster with it.
     bf16: bool = True
 
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.epochs or self.steps)
+
     def step_count(self, rows: int) -> int:
-        return self.epochs * -(-rows // self.batch) if self.epochs else self.steps
+        return self.epochs * math.ceil(rows / self.batch) if self.epochs else self.steps
 
 
 class Tuning(Optimisation):

@@ -26,6 +26,8 @@ _AIMED_SHARE = 0.5
 _THICKNESS = (0.03, 0.42)
 _MOST_HIDDEN_DETAIL = 1.5e-3
 _LEAST_PARENT_CONFIDENCE = 0.85
+# So that there are parents to draw even where no shape is trusted.
+_LEAST_AIM = 1e-12
 
 
 class _Shapes(NamedTuple):
@@ -81,7 +83,7 @@ def _aim(shapes: _Shapes, focus: Sequence[int], border: int) -> Tensor:
     if focus:
         centres = torch.tensor([divmod(number, STEPS) for number in focus]) + 0.5
         weight = weight * (-2 * torch.cdist(grid_position(shapes.cl, shapes.cd), centres).amin(1).square()).exp()
-    return weight * (shapes.confidence > _LEAST_PARENT_CONFIDENCE) + 1e-12
+    return weight.where(shapes.confidence > _LEAST_PARENT_CONFIDENCE, 0) + _LEAST_AIM
 
 
 def _grow(

@@ -15,7 +15,8 @@ _FIRST_AUGMENTED = 100_000
 
 
 def row_ids(shard: int, count: int, augmented: bool = False) -> np.ndarray:
-    return shard * _IDS_PER_SHARD + augmented * _FIRST_AUGMENTED + np.arange(count)
+    first = _FIRST_AUGMENTED if augmented else 0
+    return shard * _IDS_PER_SHARD + first + np.arange(count)
 
 
 def shard_of(ids: pl.Expr) -> pl.Expr:

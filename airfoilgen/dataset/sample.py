@@ -8,9 +8,10 @@ import polars as pl
 import torch
 
 from airfoilgen.base.errors import InputError
+from airfoilgen.dataset.library import Listing, snapshot
 from airfoilgen.dataset.rows import BATCH, SPLITS, as_column, first_reason, row_ids
 from airfoilgen.dataset.splits import split_by_shape, split_named
-from airfoilgen.files.library import database_paths, section_files
+from airfoilgen.files.library import database_paths
 from airfoilgen.files.reader import read_sections
 from airfoilgen.files.safe_text import as_utf8
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length
@@ -85,23 +86,17 @@ def sample_real(shard: int, stride: int) -> pl.DataFrame:
     return rows.with_columns(reason=pl.Series(reasons, dtype=pl.String)).gather_every(stride)
 
 
-def library_files(folder: Path) -> list[Path]:
-    paths = section_files(folder)
-    if not paths:
+def sample_library(shard: int, folder: Path, listing: Listing) -> pl.DataFrame:
+    """The listed sections of a user's folder. One that is also in the database takes the split it has there."""
+    if not listing:
         raise InputError(f"{folder} holds no coordinate files")
-    if len(paths) > MOST_LIBRARY_FILES:
-        raise InputError(f"{folder} holds {len(paths):,} files; the limit is {MOST_LIBRARY_FILES:,}")
-    return paths
-
-
-def sample_library(shard: int, folder: Path) -> pl.DataFrame:
-    """A user's sections. One that is also in the database takes the split it has there."""
-    database, paths = database_paths(), library_files(folder)
-    ordinates, reasons = _read([*database, *paths])
+    if len(listing) > MOST_LIBRARY_FILES:
+        raise InputError(f"{folder} holds {len(listing):,} files; the limit is {MOST_LIBRARY_FILES:,}")
+    database = database_paths()
+    with snapshot(folder, listing) as files:
+        ordinates, reasons = _read([*database, *files.values()])
     own = slice(len(database), None)
     split, torn = split_named(ordinates, len(database))
-    rows = _rows(
-        shard, [as_utf8(path.relative_to(folder).as_posix()) for path in paths], "library", ordinates[own], split[own]
-    )
+    rows = _rows(shard, [as_utf8(name) for name in files], "library", ordinates[own], split[own])
     straddles = first_reason({"near-duplicate of sections in different splits": torch.from_numpy(torn[own])})
     return rows.with_columns(reason=pl.Series(reasons[own], dtype=pl.String).fill_null(straddles))

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from airfoilgen.aero.xfoil.process import is_installed
 from airfoilgen.aero.xfoil.table import xfoil_columns
+from airfoilgen.dataset.rows import SPLITS
 from airfoilgen.evaluation.populations import compare_populations
-from airfoilgen.evaluation.scores import GridSamples, class_spread, evenly, sample_grid
+from airfoilgen.evaluation.scores import GridSamples, class_spread, evenly, reconstruction, sample_grid
 from airfoilgen.evaluation.starts import compare_starts
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
@@ -22,7 +23,7 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.report import plots
 from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requirements, classify
 from airfoilgen.spec.requirements import measure
-from airfoilgen.training.data import Shapes
+from airfoilgen.training.data import Shapes, TrainingData
 
 Outcome = tuple[dict[str, Any], dict[str, Figure]]
 _XFOIL_PER_CLASS = 4
@@ -84,7 +85,8 @@ def conditional(generator: Generator, per_class: int, training: Shapes, guidance
     figures |= {"training_shapes": members.tolist(), "unfilled_classes": (members == 0).nonzero()[:, 0].tolist()}
     if isinstance(generator.codec, Autoencoder):
         figures["starts"] = compare_starts(generator, grid.latent, training)
-        figures |= {"xfoil": _by_xfoil(grid)} if is_installed() else {}
+        if is_installed():
+            figures["xfoil"] = _by_xfoil(grid)
     pictures = {
         "conditional": _gallery(
             grid.ordinates[:, 0], "The first sample of each class: lift rises downward, drag to the right", STEPS
@@ -92,3 +94,18 @@ def conditional(generator: Generator, per_class: int, training: Shapes, guidance
         "classes": plots.class_scatter(grid.values.cpu().numpy(), grid.accuracy.cpu().numpy()),
     }
     return figures, pictures
+
+
+def all_experiments(
+    generator: Generator, data: TrainingData, per_class: int, unconditional_count: int, guidance: float | None
+) -> Outcome:
+    """Tables 2 to 7 for one model, or those that apply to a baseline with no autoencoder."""
+    splits = {split: data.split(split) for split in SPLITS}
+    results: dict[str, Any] = {}
+    results["conditional"], pictures = conditional(generator, per_class, splits["train"], guidance)
+    results["unconditional"], more = unconditional(generator, unconditional_count, splits["train"], splits["test"])
+    pictures |= more
+    if isinstance(generator.codec, Autoencoder):
+        results["reconstruction"] = {split: reconstruction(generator, shapes) for split, shapes in splits.items()}
+        pictures |= reconstruction_pictures(generator, splits["test"])
+    return results, pictures

@@ -1,5 +1,7 @@
 """The scores of a generator: class accuracy, validity, exact targets, spread and reconstruction."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,13 +12,16 @@ from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
 from airfoilgen.geometry.measures import is_sound, is_wavy
 from airfoilgen.models.batched import in_batches, sample_latents, sample_profiles
+from airfoilgen.models.card import ExactScores, GridScores, ReconstructionScores, SpreadScores
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requirements, classify
-from airfoilgen.spec.requirements import QUANTITIES, Requirements, measure
+from airfoilgen.spec.requirements import Requirements, measure
 from airfoilgen.training.data import Shapes
 
 _MOST_RECONSTRUCTED = 8192
-_SPREAD_SHAPES, _SPREAD_PAIRS = 32, 4096
+# A class's diversity is not measured on fewer shapes.
+LEAST_CLASS_MEMBERS = 32
+_SPREAD_PAIRS = 4096
 # In tolerances.
 _NEAR = 5
 _TARGET_RE = (1e5, 1e7)
@@ -37,7 +42,7 @@ class GridSamples(NamedTuple):
     def accuracy(self) -> Tensor:
         return self.hit.float().mean(1)
 
-    def scores(self) -> dict[str, float]:
+    def scores(self) -> GridScores:
         return {
             "class_accuracy_mean": self.accuracy.mean().item(),
             "class_accuracy_worst": self.accuracy.min().item(),
@@ -65,34 +70,46 @@ def exact_targets(ordinates: Tensor, count: int, seed: int = 0) -> Requirements:
     return Requirements(re, alpha, values, values)
 
 
-def exact_errors(generator: Generator, wanted: Requirements, seed: int = 0) -> dict[str, float]:
+def exact_errors(generator: Generator, wanted: Requirements, seed: int = 0) -> ExactScores:
     """The median error of raw samples in each quantity, drag's relative, and the share that come near in all four."""
     values = in_batches(
         lambda ordinates, part: measure(ordinates, part.point)[0], sample_profiles(generator, wanted, seed), wanted
     )
     error = values - wanted.low
     error[:, 1] /= wanted.low[:, 1]
-    medians = zip(QUANTITIES, error.abs().quantile(0.5, 0).tolist(), strict=True)
-    near = (wanted.miss(values).abs() < _NEAR).all(1).float().mean().item()
-    return {**{f"exact_{name}_error": median for name, median in medians}, "exact_near": near}
+    cl, cd, cm, thickness = error.abs().quantile(0.5, 0).tolist()
+    return {
+        "exact_cl_error": cl,
+        "exact_cd_error": cd,
+        "exact_cm_error": cm,
+        "exact_thickness_error": thickness,
+        "exact_near": (wanted.miss(values).abs() < _NEAR).all(1).float().mean().item(),
+    }
 
 
-def class_spread(samples: GridSamples, data: Shapes) -> dict[str, float]:
-    """Diversity within each class over the data's in that class, for the classes that the data fills."""
+def class_members(data: Shapes) -> list[Tensor]:
+    """The outlines of the shapes in each class."""
+    return [data.outline[data.grid_class == number] for number in range(CLASS_COUNT)]
+
+
+def class_spread(samples: GridSamples, data: Shapes) -> SpreadScores:
+    return spread_against(samples, class_members(data))
+
+
+def spread_against(samples: GridSamples, references: Sequence[Tensor]) -> SpreadScores:
+    """Diversity within each class over that of its reference outlines, for the classes that have enough."""
     ratios = []
-    for number, ordinates in enumerate(samples.ordinates):
-        members = data.outline[data.grid_class == number]
-        if len(members) >= _SPREAD_SHAPES:
-            drawn = by_arc_length(ordinates, OUTLINE_POINTS)
-            ratios.append(diversity(drawn, _SPREAD_PAIRS) / diversity(members, _SPREAD_PAIRS))
+    for ordinates, members in zip(samples.ordinates, references, strict=True):
+        if len(members) >= LEAST_CLASS_MEMBERS and (possible := diversity(members, _SPREAD_PAIRS)):
+            ratios.append(diversity(by_arc_length(ordinates, OUTLINE_POINTS), _SPREAD_PAIRS) / possible)
     return {"spread_mean": sum(ratios) / len(ratios), "spread_worst": min(ratios)} if ratios else {}
 
 
 def evenly(count: int, most: int) -> slice:
-    return slice(None, None, -(-count // most))
+    return slice(None, None, math.ceil(count / most))
 
 
-def reconstruction(generator: Generator, shapes: Shapes) -> dict[str, float]:
+def reconstruction(generator: Generator, shapes: Shapes) -> ReconstructionScores:
     """Mean distances between shapes and their decodings: point to curve, and between point sets as in the paper."""
     rows = evenly(len(shapes), _MOST_RECONSTRUCTED)
 
@@ -101,5 +118,11 @@ def reconstruction(generator: Generator, shapes: Shapes) -> dict[str, float]:
         points = point_set_deviation(by_arc_length(decoded, OUTLINE_POINTS), outline)
         return torch.stack([*curve_deviation(decoded, ordinates), *points], 1)
 
-    means = in_batches(distances, shapes.outline[rows], shapes.ordinates[rows]).mean(0).tolist()
-    return dict(zip(("chamfer", "hausdorff", "point_set_chamfer", "point_set_hausdorff"), means, strict=True))
+    means = in_batches(distances, shapes.outline[rows], shapes.ordinates[rows]).mean(0)
+    chamfer, hausdorff, point_set_chamfer, point_set_hausdorff = means.tolist()
+    return {
+        "chamfer": chamfer,
+        "hausdorff": hausdorff,
+        "point_set_chamfer": point_set_chamfer,
+        "point_set_hausdorff": point_set_hausdorff,
+    }

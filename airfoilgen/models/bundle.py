@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
+from pydantic import TypeAdapter, ValidationError
 
 from airfoilgen.base.atomic import write_atomically
 from airfoilgen.base.errors import InputError, check_format
 from airfoilgen.config.settings import Architecture
+from airfoilgen.models.card import Card
 from airfoilgen.models.generator import Generator
 
 MODEL_FORMAT = 1
@@ -18,11 +19,14 @@ PACKAGED = Path(__file__).parent / "packaged"
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 
 
+class DamagedModel(InputError):
+    """A model's files are missing, or are not as they were written."""
+
+
 @dataclass
 class Bundle:
     generator: Generator
-    # How the model was made and what it scored.
-    card: dict[str, Any] = field(default_factory=dict)
+    card: Card
 
     def save(self, folder: Path) -> None:
         state = {name: tensor.detach().cpu().contiguous() for name, tensor in self.generator.state_dict().items()}
@@ -37,17 +41,27 @@ class Bundle:
         write_atomically(folder / DESCRIPTION, (json.dumps(description, indent=2) + "\n").encode())
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
+    def load(cls, folder: Path, name: str | None = None) -> "Bundle":
+        """`name` is what an error calls the model, if not by its folder."""
         try:
-            description, weights = json.loads((folder / DESCRIPTION).read_bytes()), (folder / WEIGHTS).read_bytes()
-            check_format(f"the model in {folder}", description["format_version"], MODEL_FORMAT)
-            intact = hashlib.sha256(weights).hexdigest() == description["weights_sha256"]
-        except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"{folder} is not a model: it needs {DESCRIPTION} and {WEIGHTS}") from None
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-            intact = False
-        if not intact:
-            raise InputError(f"the model in {folder} is damaged; export or download it again")
-        generator = Generator(Architecture.parse(description["architecture"], str(folder / DESCRIPTION)))
-        generator.load_state_dict(safetensors.torch.load(weights))
+            text, weights = (folder / DESCRIPTION).read_bytes(), (folder / WEIGHTS).read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            raise DamagedModel(f"{name or folder} is not a model: it needs {DESCRIPTION} and {WEIGHTS}") from None
+        name = name or f"the model in {folder}"
+        damaged = DamagedModel(f"{name} is damaged; export or download it again, or use another version")
+        try:
+            description = json.loads(text)
+            version = int(description["format_version"])
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise damaged from None
+        check_format(name, version, MODEL_FORMAT)
+        if hashlib.sha256(weights).hexdigest() != description.get("weights_sha256"):
+            raise damaged
+        # The checksum covers only the weights, so the description is tried against them and against its types.
+        try:
+            TypeAdapter(Card).validate_python(description["card"])
+            generator = Generator(Architecture.model_validate(description["architecture"]))
+            generator.load_state_dict(safetensors.torch.load(weights))
+        except (ValidationError, KeyError, RuntimeError, safetensors.SafetensorError):
+            raise damaged from None
         return cls(generator.eval(), description["card"])

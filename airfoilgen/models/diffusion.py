@@ -18,6 +18,8 @@ Estimate = Callable[[Tensor, Tensor], Tensor]
 _BETA_RANGE = (1e-4, 0.02)
 _LINEAR_STEPS = 1000
 _GEOMETRIC_RANGE = (8.0, 0.05)
+# With the geometric schedule, training's noise levels are log-normal (Karras et al., 2022).
+_LOG_SIGMA_MEAN, _LOG_SIGMA_DEVIATION = -0.7, 1.5
 
 
 def _linear_levels() -> Tensor:
@@ -36,9 +38,10 @@ def sampling_levels(schedule: str, steps: int) -> Tensor:
 
 
 def training_levels(schedule: str, count: int) -> Tensor:
+    """Random noise levels (count,) to train at."""
     if schedule == "linear":
         return _linear_levels()[torch.randint(_LINEAR_STEPS, (count,))]
-    return (1.5 * torch.randn(count) - 0.7).exp()
+    return (_LOG_SIGMA_DEVIATION * torch.randn(count) + _LOG_SIGMA_MEAN).exp()
 
 
 class Denoiser(nn.Module):
@@ -65,7 +68,8 @@ class Denoiser(nn.Module):
         """The estimate's squared error over the output gain. For a noise predictor that is the error in the noise."""
         sigma = training_levels(self.settings.schedule, len(clean)).to(clean)
         estimate = self(clean + sigma[:, None] * torch.randn_like(clean), sigma, condition, spread)
-        return ((estimate - clean) / self._gains(sigma[:, None], spread.mean())[2]).square().mean()
+        _, _, outward = self._gains(sigma[:, None], spread.mean())
+        return ((estimate - clean) / outward).square().mean()
 
 
 def guide(conditional: Estimate, unconditional: Estimate, omega: float, below: float | None = None) -> Estimate:
@@ -94,10 +98,11 @@ def sample_ancestral(estimate: Estimate, x: Tensor, levels: Tensor, noise: Calla
 
 def sample_deterministic(estimate: Estimate, x: Tensor, levels: Tensor) -> Tensor:
     """The probability flow, by steps that extrapolate the estimate in log sigma (Lu et al., 2022)."""
-    earlier: tuple[Tensor, Tensor] | None = None
+    previous: tuple[Tensor, Tensor] | None = None
     for sigma, following in pairwise(levels[:, None]):
         clean = ahead = estimate(x, sigma)
-        if earlier is not None and following > 0:
-            ahead = clean + (clean - earlier[0]) * (sigma / following).log() / (2 * (earlier[1] / sigma).log())
-        x, earlier = ahead.lerp(x, following / sigma), (clean, sigma)
+        if previous is not None and following > 0:
+            previous_clean, previous_sigma = previous
+            ahead = clean + (clean - previous_clean) * (sigma / following).log() / (2 * (previous_sigma / sigma).log())
+        x, previous = ahead.lerp(x, following / sigma), (clean, sigma)
     return x

@@ -1,5 +1,6 @@
 """Labelled shapes as tensors, streamed through a window of shards when the dataset is too large to hold."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,7 @@ class Source(NamedTuple):
 
     rows: int
     read: Callable[[], tuple[pl.DataFrame, pl.DataFrame]]
+    is_library: bool = False
 
 
 class Shapes:
@@ -40,7 +42,9 @@ class Shapes:
         self.grid_class = as_tensor(labels["grid_class"].fill_null(OFF_GRID)).long().to(device)
         self._base = labels.select("id").with_row_index().join(samples, "id", maintain_order="left")
         own = as_tensor(labels.select((pl.col("family") == "library").any().over(shard_of(pl.col("id")))).to_series())
-        boost = max(1.0, _LIBRARY_SHARE / (1 - _LIBRARY_SHARE) * int((~own).sum()) / max(int(own.sum()), 1))
+        self.library_rows = int(own.sum())
+        others_per_own = (len(own) - self.library_rows) / max(self.library_rows, 1)
+        boost = max(1.0, _LIBRARY_SHARE / (1 - _LIBRARY_SHARE) * others_per_own)
         self._cumulative = torch.where(own, boost, 1.0).double().cumsum(0)
 
     def __len__(self) -> int:
@@ -78,7 +82,11 @@ class TrainingData:
     device: torch.device
 
     def __post_init__(self) -> None:
-        self._window_count = min(len(self.sources), -(-self.rows // self.rows_in_memory)) or 1
+        # The library is in every window, or it could not have its share of the draws. The other shards take turns.
+        self._streamed = [source for source in self.sources if not source.is_library]
+        streamed_rows = sum(source.rows for source in self._streamed)
+        room = max(self.rows_in_memory - (self.rows - streamed_rows), 1)
+        self._window_count = min(len(self._streamed), math.ceil(streamed_rows / room)) or 1
         self._held: dict[int, Shapes] = {}
 
     @property
@@ -88,12 +96,14 @@ class TrainingData:
     @property
     def training_rows(self) -> int:
         """Exact for a dataset that fits in memory, and an estimate for one that is streamed."""
-        return len(self.window()) * self._window_count
+        shapes = self.window()
+        return (len(shapes) - shapes.library_rows) * self._window_count + shapes.library_rows
 
     def split(self, name: str, window: int = 0) -> Shapes:
         """One split of one window of shards. The first window is a fair sample of the dataset."""
+        in_turn = self._streamed[window :: self._window_count]
         labels, samples = [], []
-        for source in self.sources[window :: self._window_count]:
+        for source in (source for source in self.sources if source.is_library or source in in_turn):
             label_rows, sample_rows = source.read()
             labels.append(accepted(label_rows).filter(split=name))
             samples.append(sample_rows.filter(split=name).select("id", "ordinates", "outline"))

@@ -28,8 +28,12 @@ Objective = Callable[[float], dict[str, Tensor]]
 Curve = list[dict[str, float]]
 
 _CURVE_POINTS = 100
+_MOST_STEPS_PER_POINT = 1000
+# Shares of a stage's steps: the first, in which the rate rises, and the last, in which it falls.
 _WARM_UP = 0.02
 _DECAY = 0.7
+_WEIGHT_DECAY = 0.01
+_MOST_GRADIENT_NORM = 1.0
 
 
 class Checkpoints(NamedTuple):
@@ -37,6 +41,13 @@ class Checkpoints(NamedTuple):
     seconds: float
     # Called at each checkpoint with the curve's new points.
     log: Callable[[Curve], None]
+
+
+def trapezoid_schedule(step: int, steps: int) -> float:
+    """The share of the full learning rate at a step: a linear rise, a plateau, and a linear fall toward zero."""
+    rise = (step + 1) / steps / _WARM_UP
+    fall = (1 - step / steps) / _DECAY
+    return min(rise, 1, fall)
 
 
 def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.Optimizer]:
@@ -48,8 +59,9 @@ def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.O
         if settings.optimiser == "muon" and isinstance(layer, nn.Linear) and not isinstance(layer, Exact)
         if bf16_is_faster(layer.weight.device)
     }
-    matrices, others = ([p for p in trained if (p in hidden) == wanted] for wanted in (True, False))
-    decay = 0.0 if settings.optimiser == "adam" else 0.01
+    matrices = [parameter for parameter in trained if parameter in hidden]
+    others = [parameter for parameter in trained if parameter not in hidden]
+    decay = 0.0 if settings.optimiser == "adam" else _WEIGHT_DECAY
     adam = torch.optim.AdamW(others, settings.rate, weight_decay=decay, fused=True)
     if not matrices:
         return [adam]
@@ -66,8 +78,13 @@ def _save(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]
 
 
 def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> tuple[int, Curve]:
-    with safetensors.safe_open(path, "pt") as file:
-        notes, tensors = file.metadata(), {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    """The step and the curve to go on from. Without a checkpoint that can be read, the stage starts afresh."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            notes = file.metadata()
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (FileNotFoundError, safetensors.SafetensorError):
+        return 0, []
 
     def under(prefix: str) -> dict[str, Tensor]:
         return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
@@ -88,27 +105,27 @@ def optimise(
     seed: int,
     checkpoints: Checkpoints,
 ) -> Curve:
-    """Train `module`, resuming from its checkpoint if there is one."""
+    """Train `module` for `steps` steps of `objective`, resuming from its checkpoint if there is one.
+
+    `settings` gives the optimiser and the full rate, and step n draws its random numbers from `seed` + n.
+    """
     checkpoint, seconds, log = checkpoints
     keep_freed_memory()
     optimisers = _optimisers(module, settings)
-    start, curve = _restore(checkpoint, module, optimisers) if checkpoint.exists() else (0, [])
-    interval, saved_at = max(1, min(steps // _CURVE_POINTS, 1000)), time.monotonic()
+    start, curve = _restore(checkpoint, module, optimisers)
+    interval, saved_at = max(1, min(steps // _CURVE_POINTS, _MOST_STEPS_PER_POINT)), time.monotonic()
     log(curve)
     logged = len(curve)
     recent: list[Tensor] = []
     with progress_bar(checkpoint.stem, steps, start) as advance, torch.random.fork_rng():
         for step in range(start, steps):
             torch.manual_seed(seed + step)
-            done = step / steps
-            terms = objective(done)
+            terms = objective(step / steps)
             module.zero_grad()
             terms["loss"].backward()
-            nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
+            nn.utils.clip_grad_norm_(module.parameters(), _MOST_GRADIENT_NORM, foreach=True)
             for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = settings.rate * min(
-                    (step + 1) / steps / _WARM_UP, 1, (1 - done) / _DECAY
-                )
+                optimiser.param_groups[0]["lr"] = settings.rate * trapezoid_schedule(step, steps)
                 optimiser.step()
             recent.append(torch.stack([term.detach().float() for term in terms.values()]))
             if (step + 1) % interval and step + 1 < steps:

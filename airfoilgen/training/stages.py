@@ -115,15 +115,18 @@ _STAGES: dict[str, Stage] = {
 
 
 def stages_of(settings: Settings, fresh: bool = True) -> list[str]:
-    """The stages that these settings train. Fine-tuning keeps the autoencoder, and with it the latent space."""
-    shape = settings.model.autoencoder
+    """The stages that these settings run. Fine-tuning keeps the autoencoder, and with it the latent space.
+
+    In a new model a stage of no steps still runs, since it takes its scales and starting weights from the data.
+    """
+    shape, train = settings.model.autoencoder, settings.train
     applies = {
         "quantiser": fresh and shape.kind == "transformer" and shape.quantiser,
         "autoencoder": fresh and shape.kind != "none",
-        "denoiser": True,
-        "tuning": settings.model.diffusion.sampler == "deterministic",
+        "denoiser": fresh or train.denoiser.has_steps,
+        "tuning": settings.model.diffusion.sampler == "deterministic" and train.tuning.has_steps,
     }
-    return [name for name in _STAGES if applies[name] and getattr(settings.train, name).step_count(1)]
+    return [name for name in _STAGES if applies[name]]
 
 
 def train_stage(
@@ -141,6 +144,11 @@ def train_stage(
     with torch.random.fork_rng(), torch.no_grad():
         torch.manual_seed(seed - 1)
         module, objective = _STAGES[name](generator.to(data.device), data, optimisation, fresh)
+        if not optimisation.has_steps:
+            # The quantiser takes its codebooks from its first batch.
+            objective(0.0)
+            generator.eval()
+            return []
     steps, checkpoint = optimisation.step_count(data.training_rows), folder / f"{name}.safetensors"
     curve = optimise(
         module, objective, optimisation, steps, seed, Checkpoints(checkpoint, settings.train.checkpoint_seconds, log)

@@ -1,14 +1,14 @@
 """The bundle that training starts from, with the card that says how it is made."""
 
+import copy
 from importlib.metadata import version
 from typing import Any
 
 import torch
 
-from airfoilgen.base.errors import InputError
-from airfoilgen.config.presets import adjust, shortened
 from airfoilgen.config.settings import Settings, digest
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.models.card import Card, Lineage
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE
 
@@ -23,21 +23,13 @@ _INCIDENTAL: dict[str, Any] = {
 }
 
 
-def fine_tuning_settings(settings: Settings, parent: Bundle) -> Settings:
-    """The parent's architecture, and a share of the preset's steps."""
-    if (recipe := parent.card["settings"]["recipe"]) != settings.recipe:
-        raise InputError(f"the model to fine-tune has the recipe {recipe}, not {settings.recipe}")
-    inherited = adjust(settings, {"model": parent.generator.architecture.model_dump()})
-    return shortened(inherited, ["denoiser", "tuning"], settings.train.fine_tune_share)
-
-
-def starting_bundle(settings: Settings, lineage: dict[str, Any], parent: Bundle | None, origin: str) -> Bundle:
+def starting_bundle(settings: Settings, lineage: Lineage, parent: Bundle | None, origin: str) -> Bundle:
     described = settings.model_dump(mode="json", exclude=_INCIDENTAL)
     # A card travels with its model, so it names the user's folder without its path.
     described["dataset"]["library"] = settings.dataset.library and settings.dataset.library.name
-    parent_key = parent and parent.card["training_key"]
+    parent_key = parent.card["training_key"] if parent else None
     any_point = settings.model.diffusion.condition == "ranges"
-    card = {
+    card: Card = {
         "origin": origin,
         "parent": parent_key,
         "training_key": digest(
@@ -49,7 +41,10 @@ def starting_bundle(settings: Settings, lineage: dict[str, Any], parent: Bundle 
         "dataset": lineage,
     }
     if parent:
-        return Bundle(parent.generator, card)
+        generator = copy.deepcopy(parent.generator)
+        # It differs from the parent's only in what the weights do not fix, such as the sampler's steps.
+        generator.architecture = settings.model
+        return Bundle(generator, card)
     with torch.random.fork_rng():
         torch.manual_seed(settings.train.seed)
         return Bundle(Generator(settings.model).eval(), card)

@@ -1,0 +1,68 @@
+"""The parts of training, without Prefect or MLflow."""
+
+import pytest
+import torch
+
+from airfoilgen.config.presets import resolve_settings
+from airfoilgen.evaluation.scores import exact_targets, reconstruction
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.models.batched import sample_profiles
+from airfoilgen.spec.requirements import measure
+from airfoilgen.training.requests import Requests
+from airfoilgen.training.stages import stages_of, train_stage
+from airfoilgen.training.start import starting_bundle
+
+from support import smoke_dataset
+
+
+@pytest.fixture(scope="module")
+def dataset(finished_run):
+    return smoke_dataset(finished_run)
+
+
+def trained(dataset, folder, *overrides, recipe="fast"):
+    settings = resolve_settings("smoke", recipe, overrides=overrides)
+    generator, data = starting_bundle(settings, dataset.lineage(), None, "train").generator, dataset.training_data()
+    for stage in stages_of(settings):
+        train_stage(stage, generator, data, settings, folder)
+    return generator
+
+
+def test_stages_of_no_steps_still_take_their_scales_from_the_data(dataset, tmp_path):
+    none = [f"train.{stage}.steps=0" for stage in ("quantiser", "autoencoder", "denoiser", "tuning")]
+    generator, shapes = trained(dataset, tmp_path, *none), dataset.training_data().split("validation")
+    assert reconstruction(generator, shapes)["hausdorff"] < 3e-3 and generator.variation.abs().max() > 0
+    quantiser = trained(dataset, tmp_path, *none, recipe="paper").autoencoder.points
+    assert len(quantiser.indices(shapes.outline[:, ::4]).unique()) > 16
+
+
+def test_a_users_steps_win_over_a_presets_epochs():
+    assert resolve_settings("full", "paper", overrides=["train.denoiser.steps=7"]).train.denoiser.step_count(9999) == 7
+
+
+def test_a_damaged_checkpoint_costs_its_stage_and_no_more(dataset, tmp_path):
+    short = "train.autoencoder.steps=2", "train.denoiser.steps=2", "train.tuning.steps=0"
+    whole = trained(dataset, tmp_path, *short).state_dict()
+    (tmp_path / "denoiser.safetensors").write_bytes(b"damaged")
+    assert all(whole[name].equal(weights) for name, weights in trained(dataset, tmp_path, *short).state_dict().items())
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_each_training_request_is_met_by_its_own_shape(dataset, recipe):
+    torch.manual_seed(0)
+    shapes, settings = dataset.training_data().window(), resolve_settings("smoke", recipe).model.diffusion
+    rows, wanted = Requests(shapes, shapes.kulfan, shapes.thickness, settings).draw(2000)
+    own, others = (measure(sweep(shapes.csrep[chosen]).ordinates, wanted.point)[0] for chosen in (rows, rows.roll(1)))
+    assert wanted.miss(own).abs().max() < 0.1
+    assert (wanted.miss(others).abs() > 1).any(1).float().mean() > 0.7
+
+
+def test_tuning_lowers_the_miss(dataset, tmp_path):
+    def miss(steps):
+        # The second call finds the earlier stages' checkpoints.
+        generator = trained(dataset, tmp_path, f"train.tuning.steps={steps}")
+        return wanted.miss(measure(sample_profiles(generator, wanted, 0), wanted.point)[0]).abs().log1p().mean()
+
+    wanted = exact_targets(dataset.training_data().split("validation").ordinates, 512)
+    untuned = miss(0)
+    assert miss(80) < 0.95 * untuned
