@@ -47,7 +47,7 @@ class Flows:
             raise InputError(f"that is {count * len(angles):,} operating points; the limit is {MOST_ROWS:,}")
         # The first field changes slowest.
         names = [name for name in _SPANS if name in values]
-        columns = {name: np.full(count, about.default) for name, about in FLOW_FIELDS.items() if name != "alpha"}
+        columns = {name: np.array([about.default]).repeat(count) for name, about in FLOW_FIELDS.items() if name != "alpha"}
         inner = count
         for name in names:
             inner //= len(values[name])
@@ -69,7 +69,7 @@ class Flows:
     @property
     def varied(self) -> list[str]:
         """The fields that tell the polars apart."""
-        return [name for name, column in self.fields.items() if np.ptp(column)]
+        return [name for name, column in self.fields.items() if len(set(column.tolist())) > 1]
 
     @property
     def notable(self) -> list[str]:

@@ -74,7 +74,6 @@ class Analysis:
                 self.evaluator, torch.from_numpy(features[section]), torch.from_numpy(incidence[section]), shared | own
             )
 
-    @torch.no_grad()
     def figures(self, angles: np.ndarray) -> dict[str, np.ndarray]:
         """FIGURES and any UNCERTAINTIES (polars, angles), at angles from each file's x axis."""
         alpha = torch.from_numpy(angles[:, None].astype(np.float32))
@@ -95,7 +94,6 @@ class Analysis:
             )
         }
 
-    @torch.no_grad()
     def table(self, xfoil: bool = False) -> pl.DataFrame:
         """One row for each section, flow and angle."""
         sections, angles = self.sections, self.flows.angles
@@ -105,7 +103,7 @@ class Analysis:
         geometry |= {"te_gap": sections.placed.te_gap, "incidence": sections.placed.incidence}
         geometry = {name: values.repeat(rows_each) for name, values in geometry.items()}
         flow = self.flow_columns(len(angles))
-        point = {"re": flow.pop("re"), "alpha": np.tile(angles, len(self))}
+        point = {"re": flow.pop("re"), "alpha": angles[None].repeat(len(self), axis=0).ravel()}
         columns = series(geometry | point | figures | flow)
         if xfoil:
             outlines = [section.points for section in sections.read for _ in range(rows_each)]

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ class Sections:
     def paths(self) -> tuple[Path, ...]:
         return tuple(Path(source).absolute() for source in self.sources if isinstance(source, str | Path))
 
-    @property
+    @cached_property
     def ordinates(self) -> Tensor:
         return torch.from_numpy(self.placed.ordinates.astype(np.float32))
 
@@ -90,21 +91,16 @@ class Sections:
             _texts("file", [as_utf8(section.source) for section in self.read], owners),
             _texts("name", [section.name for section in self.read], owners),
         ]
-        errors = pl.Series("error", [None], pl.String).new_from_index(0, len(owners))
+        errors = pl.Series("error", [None] * len(owners), pl.String)
         table = pl.DataFrame([*about, *figures, self._notes(owners, doubts or {}), errors])
         return table if len(self.read) == len(self.results) else self._among_errors(table, owners)
 
     def _notes(self, owners: np.ndarray, doubts: Mapping[str, np.ndarray]) -> pl.Series:
-        """Rows of one section with the same doubts share a text, so each is put together once."""
-        kinds = owners << len(doubts)
-        for bit, held in enumerate(doubts.values()):
-            kinds += held << bit
-        distinct, each = np.unique(kinds, return_inverse=True)
-        texts = []
-        for kind in distinct.tolist():
-            raised = [doubt for bit, doubt in enumerate(doubts) if kind >> bit & 1]
-            texts.append("; ".join([*self.read[kind >> len(doubts)].notes, *raised]) or None)
-        return _texts("notes", texts, each)
+        texts = np.array(["; ".join(section.notes) for section in self.read], dtype=object)[owners]
+        for doubt, held in doubts.items():
+            if held.any():
+                texts[held] = [_joined(earlier, doubt) for earlier in texts[held]]
+        return pl.Series("notes", [text or None for text in texts.tolist()], pl.String)
 
     def _among_errors(self, table: pl.DataFrame, owners: np.ndarray) -> pl.DataFrame:
         is_read = np.array([isinstance(result, Section) for result in self.results])
@@ -121,6 +117,12 @@ def describe_skipped(skipped: Sequence[Path]) -> str:
     names = ", ".join(path.name for path in skipped[:_MOST_NAMED]) + (", ..." if len(skipped) > _MOST_NAMED else "")
     count = "1 file that is" if len(skipped) == 1 else f"{len(skipped):,} files that are"
     return f"skipped {count} not named as coordinates ({names}); name a file itself to have it read"
+
+
+@lru_cache(1024)
+def _joined(earlier: str, note: str) -> str:
+    """Cached, so that the many rows with the same notes share one text."""
+    return f"{earlier}; {note}" if earlier else note
 
 
 def _texts(name: str, texts: Sequence[str | None], each: np.ndarray) -> pl.Series:
