@@ -47,7 +47,9 @@ class Flows:
             raise InputError(f"that is {count * len(angles):,} operating points; the limit is {MOST_ROWS:,}")
         # The first field changes slowest.
         names = [name for name in _SPANS if name in values]
-        columns = {name: np.array([about.default]).repeat(count) for name, about in FLOW_FIELDS.items() if name != "alpha"}
+        columns = {
+            name: np.array([about.default]).repeat(count) for name, about in FLOW_FIELDS.items() if name != "alpha"
+        }
         inner = count
         for name in names:
             inner //= len(values[name])
