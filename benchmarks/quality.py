@@ -17,7 +17,7 @@ from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
 from airfoilgen.geometry.csrep import plain_section, sweep
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.spec.grid import CLASS_COUNT, class_requirements
+from airfoilgen.spec.grid import CLASS_COUNT, class_requests
 from airfoilgen.storage.dataset import Dataset
 
 import referee
@@ -88,7 +88,7 @@ def points(options):
 def classes(options):
     model, hits, valid = load(options), [], []
     for number in range(CLASS_COUNT):
-        bounds = class_requirements(torch.tensor([number]))
+        bounds = class_requests(torch.tensor([number]))
         wanted = {
             name: (round(bounds.low[0, i].item(), 6), round(bounds.high[0, i].item(), 6))
             for i, name in enumerate(("cl", "cd"))

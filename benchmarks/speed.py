@@ -16,7 +16,7 @@ from airfoilgen.files.library import database_paths
 from airfoilgen.files.reader import read_sections
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.grid import class_requirements
+from airfoilgen.spec.grid import class_requests
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
@@ -91,7 +91,7 @@ def analyze(options):
 
 def sampling(options):
     """The `paper` recipe's speed does not depend on its weights, so it is timed untrained."""
-    wanted, rates = class_requirements(torch.arange(1024) % 25), []
+    wanted, rates = class_requests(torch.arange(1024) % 25), []
     for generator, repeats in (
         (airfoilgen.load().generator, 9),
         (Generator(resolve_settings(recipe="paper").model).eval(), 1),

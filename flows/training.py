@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from prefect import get_run_logger
 
-import airfoilgen
+from airfoilgen.api.loading import load
 from airfoilgen.config.inheritance import fine_tuning_settings
 from airfoilgen.config.presets import chosen_settings, settings_from
 from airfoilgen.flows.common import workflow
@@ -107,7 +107,7 @@ def _parent(source: str, workspace: Workspace) -> Parent:
         source = name = f"models:/{version.name}/{version.version}"
     else:
         name = Path(source).resolve().name
-    return Parent(airfoilgen.load(source, workspace=workspace.root, device="cpu").bundle, name)
+    return Parent(load(source, workspace=workspace.root, device="cpu").bundle, name)
 
 
 @workflow(name="airfoilgen-train")

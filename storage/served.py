@@ -15,16 +15,18 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
+from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.base.errors import InputError
 from airfoilgen.base.hardware import choose_device
 from airfoilgen.generate.targets import MOST_DESIGNS, generate
 from airfoilgen.geometry.measures import MEASURES
 from airfoilgen.models.bundle import Bundle
-from airfoilgen.spec.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.requests import REQUESTED, parse_request
 from airfoilgen.spec.results import Result
+from airfoilgen.spec.spec import Spec, joined
 from airfoilgen.storage.carried_code import withdraw_if_unused
 
-_NAMES = (*QUANTITIES, "re", "alpha")
+_NAMES = (*REQUESTED, *FLOW_FIELDS, "xtr")
 _PARAMETERS: dict[str, Any] = {"n": 1, "seed": 0, "raw": False}
 
 # One of the paper's classes, so that every recipe can answer it.
@@ -88,14 +90,14 @@ def _filled_cells(row: pd.Series) -> dict[str, Any]:
     return cells
 
 
-def _requirements(frame: pd.DataFrame) -> Requirements:
+def _requirements(frame: pd.DataFrame) -> Spec:
     requests = []
     for number, (_, row) in enumerate(frame.astype(object).iterrows()):
         try:
-            requests.append(Requirements.parse(**_filled_cells(row)))
+            requests.append(parse_request(**_filled_cells(row)))
         except InputError as error:
             raise InputError(f"request {number}: {error}") from None
-    return Requirements.join(requests)
+    return joined(requests)
 
 
 def _rows(number: int, designs: Result) -> pl.DataFrame:

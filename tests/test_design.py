@@ -9,6 +9,7 @@ from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
 from airfoilgen.spec.assessment import assess
 from airfoilgen.spec.brief import Brief
+from airfoilgen.spec.compiling import compile_brief
 
 import referee
 from services import browser_page
@@ -119,10 +120,11 @@ def test_an_impossible_brief_names_only_the_limits_in_conflict(cli, tmp_path):
     assert "Not met" in (tmp_path / "out/report.html").read_text()
 
 
-def test_a_lift_is_found_on_the_kinked_polars_of_low_reynolds_numbers():
+def test_a_lift_is_found_on_the_kinked_polars_of_low_reynolds_numbers(model):
     points = [{"cl": cl, "re": re} for cl in (0.15, 0.35, 0.55) for re in (4e4, 1e5)]
-    seen = assess(Sections.of(database_paths()[::8]).ordinates, Brief.model_validate({"point": points}))
-    assert np.abs(seen.points["cl"].numpy() - [point["cl"] for point in points]).max() < 1e-4
+    spec = compile_brief(Brief.read({"point": points}), model.evaluator).spec
+    found = assess(Sections.of(database_paths()[::8]).ordinates, spec, model.evaluator)
+    assert np.abs(found.at_points("cl").numpy() - [point["cl"] for point in points]).max() < 1e-4
 
 
 def test_a_model_glider_is_not_refused_for_its_kinked_polar(model):

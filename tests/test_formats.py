@@ -11,7 +11,7 @@ import airfoilgen
 from airfoilgen.dataset.rows import as_tensor
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import curve_deviation
-from airfoilgen.spec.requirements import Requirements
+from airfoilgen.spec.requests import parse_request
 from airfoilgen.storage import shards
 from airfoilgen.storage.stage import Shard
 
@@ -52,7 +52,7 @@ def test_a_stored_csrep_still_means_its_shape():
 def test_models_of_version_1_compute_what_they_did(recipe, ordinates, fit_error):
     model = airfoilgen.load(STORED / f"model-1-{recipe}", device="cpu")
     generator, spread = model.generator, model.generator.space.spread
-    condition = generator.embedding(Requirements.parse("0.5:0.75", "0.0054:0.0068"))
+    condition = generator.embedding(parse_request("0.5:0.75", "0.0054:0.0068"))
     estimate = generator.denoiser(
         torch.linspace(-1, 1, len(spread))[None] * spread, torch.tensor([0.5]), condition, spread
     )

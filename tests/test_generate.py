@@ -8,7 +8,7 @@ from airfoilgen.evaluation.scores import sample_grid
 from airfoilgen.files.reader import read_section
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.bundle import PACKAGED
-from airfoilgen.spec.requirements import Requirements
+from airfoilgen.spec.requests import parse_request
 
 import referee
 from support import read_dat
@@ -60,7 +60,7 @@ def test_the_table_has_the_figures_of_the_files(cli, tmp_path):
 
 def test_raw_samples_are_the_networks_own(model):
     designs = model.generate(cl=0.6, cd=0.003, n=20, seed=5, raw=True)
-    sampled = sample_profiles(model.generator, Requirements.parse(0.6, 0.003).repeat(20), 5)
+    sampled = sample_profiles(model.generator, parse_request(0.6, 0.003).repeat(20), 5)
     np.testing.assert_array_equal(designs.ordinates, sampled)
     assert designs.table["raw"].all() and not designs.table["met"].any()
 

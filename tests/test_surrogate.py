@@ -7,7 +7,7 @@ from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.spec.grid import OFF_GRID, class_requirements, classify
+from airfoilgen.spec.grid import OFF_GRID, class_requests, classify
 
 from support import naca
 
@@ -50,7 +50,7 @@ def test_classes():
     assert classify(
         torch.tensor([0.1, 0.6, 1.2, -0.01, 0.5]), torch.tensor([0.005, 0.006, 0.0105, 0.006, 0.012])
     ).tolist() == [0, 11, 24, OFF_GRID, OFF_GRID]
-    wanted = class_requirements(torch.tensor([11, OFF_GRID]))
+    wanted = class_requests(torch.tensor([11, OFF_GRID]))
     assert wanted.low[0, :2].tolist() == pytest.approx([0.5, 0.0054]) and wanted.high[0, :2].tolist() == pytest.approx(
         [0.75, 0.0068]
     )

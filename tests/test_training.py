@@ -3,11 +3,13 @@
 import pytest
 import torch
 
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.evaluation.scores import exact_targets, reconstruction
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.models.batched import sample_profiles
-from airfoilgen.spec.requirements import measure
+from airfoilgen.models.generator import Generator
+from airfoilgen.spec.assessment import assess
 from airfoilgen.training.requests import Requests
 from airfoilgen.training.stages import stages_of, train_stage
 from airfoilgen.training.start import starting_bundle
@@ -50,9 +52,9 @@ def test_a_damaged_checkpoint_costs_its_stage_and_no_more(dataset, tmp_path):
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_each_training_request_is_met_by_its_own_shape(dataset, recipe):
     torch.manual_seed(0)
-    shapes, settings = dataset.training_data().window(), resolve_settings("smoke", recipe).model.diffusion
-    rows, wanted = Requests(shapes, shapes.kulfan, shapes.thickness, settings).draw(2000)
-    own, others = (measure(sweep(shapes.csrep[chosen]).ordinates, wanted.point)[0] for chosen in (rows, rows.roll(1)))
+    shapes, generator = dataset.training_data().window(), Generator(resolve_settings("smoke", recipe).model)
+    rows, wanted = Requests(shapes, shapes.kulfan, shapes.thickness, generator).draw(2000)
+    own, others = (assess(sweep(shapes.csrep[r]).ordinates, wanted, neuralfoil()).values for r in (rows, rows.roll(1)))
     assert wanted.miss(own).abs().max() < 0.1
     assert (wanted.miss(others).abs() > 1).any(1).float().mean() > 0.7
 
@@ -61,8 +63,9 @@ def test_tuning_lowers_the_miss(dataset, tmp_path):
     def miss(steps):
         # The second call finds the earlier stages' checkpoints.
         generator = trained(dataset, tmp_path, f"train.tuning.steps={steps}")
-        return wanted.miss(measure(sample_profiles(generator, wanted, 0), wanted.point)[0]).abs().log1p().mean()
+        found = assess(sample_profiles(generator, wanted, 0), wanted, generator.evaluator)
+        return wanted.miss(found.values).abs().log1p().mean()
 
-    wanted = exact_targets(dataset.training_data().split("validation").ordinates, 512)
+    wanted = exact_targets(dataset.training_data().split("validation").ordinates, neuralfoil(), 512)
     untuned = miss(0)
     assert miss(80) < 0.95 * untuned

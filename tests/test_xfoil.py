@@ -5,22 +5,24 @@ import subprocess
 import sys
 import time
 
-import neuralfoil
+import neuralfoil as package
 import numpy as np
 import psutil
 import pytest
 
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.aero.xfoil import process
 from airfoilgen.aero.xfoil.cases import Case, run_cases
 from airfoilgen.aero.xfoil.process import require_xfoil
 from airfoilgen.base.errors import InputError
-from airfoilgen.design.confirmation import xfoil_figures
+from airfoilgen.design.confirmation import judge
 from airfoilgen.files.sections import Sections
 from airfoilgen.files.writers import render
 from airfoilgen.geometry.naca import from_designation, naca4
 from airfoilgen.spec.assessment import assess
 from airfoilgen.spec.brief import Brief
+from airfoilgen.spec.compiling import compile_brief
 
 POINTS = from_designation("2412")
 needs_xfoil = pytest.mark.skipif(not shutil.which("xfoil"), reason="XFoil is not installed")
@@ -49,7 +51,7 @@ def test_results_are_in_order_and_agree_with_neuralfoil():
     )
     assert (free.alpha, lifted.cl, hopeless) == (2, 0.8, None)
     for result, conditions in ((free, (9, 1, 1)), (lifted, (9, 1, 1)), (tripped, (5, 0.1, 0.6))):
-        expected = neuralfoil.get_aero_from_coordinates(POINTS, result.alpha, 1e6, *conditions, "xlarge")
+        expected = package.get_aero_from_coordinates(POINTS, result.alpha, 1e6, *conditions, "xlarge")
         speed = max(abs(value[0]) for name, value in expected.items() if "ue/vinf" in name)
         assert result.cl == pytest.approx(expected["CL"][0], abs=0.02)
         assert result.cd == pytest.approx(expected["CD"][0], rel=0.04)
@@ -67,13 +69,12 @@ def test_a_lift_that_xfoils_own_search_misses_is_found_by_alpha(tmp_path, monkey
 
 
 @needs_xfoil
-def test_such_a_lift_is_shown_but_does_not_rank_a_design(tmp_path, monkeypatch):
-    brief = Brief.model_validate({"point": [{"cl": 0.8, "re": 1e6}]})
-    seen = assess(Sections.of(["naca2412"]).ordinates, brief)
-    assert xfoil_figures(seen, brief, to_rank=True)["cl"].item() == pytest.approx(0.8)
+def test_such_a_lift_does_not_pass_a_design(tmp_path, monkeypatch):
+    spec = compile_brief(Brief.read({"geometry": {"te_gap": 0.00252}, "point": [{"cl": 0.8, "re": 1e6}]}), None).spec
+    found = assess(Sections.of(["naca2412"]).ordinates, spec, neuralfoil())
+    assert judge(found, spec).at_points("cl").item() == pytest.approx(0.8) and judge(found, spec).met
     install_stand_in(tmp_path, monkeypatch, f"grep -v '^CL ' | {shutil.which('xfoil')}")
-    assert xfoil_figures(seen, brief)["cl"].item() == pytest.approx(0.8, abs=0.002)
-    assert xfoil_figures(seen, brief, to_rank=True)["cl"].isnan()
+    assert not judge(found, spec).met
 
 
 @needs_xfoil

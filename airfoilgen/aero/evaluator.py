@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from airfoilgen.aero.point import OperatingPoint, Value, is_number
+from airfoilgen.aero.polars import alpha_at_lift
 from airfoilgen.aero.pressure import pressure_of
 
 # The figures that have an uncertainty, in the order of its last axis. Those of drag and pressure are relative.
@@ -14,6 +16,8 @@ UNCERTAIN = ("cl", "cd", "cm", "cp_min")
 COVERAGE = 0.9
 # At a confidence of TRUSTED, figures can be relied on. Under PLAUSIBLE, they are guesses.
 TRUSTED, PLAUSIBLE = 0.9, 0.5
+# The polar on which a lift is first sought, and a rough one that is mirrored for a negative lift.
+_ANGLES, _ROUGH_ANGLES = torch.arange(-20.0, 23.0), torch.linspace(-8, 20, 8)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Performance:
 class Evaluator(ABC):
     # What users call it.
     name: str
+    # The degrees between the angles from which a stall is found.
+    polar_step = 1.0
 
     @property
     @abstractmethod
@@ -69,9 +75,24 @@ class Evaluator(ABC):
     def __call__(self, ordinates: Tensor, point: OperatingPoint) -> Performance:
         """The performance of profiles (..., 2, N). Inputs are taken as they come, unchecked."""
 
+    def along(self, ordinates: Tensor, point: OperatingPoint) -> Performance:
+        """The same for polars: profiles (B, 2, N), and alphas (K, B) that follow each other by small steps."""
+        return self(ordinates, point)
+
+    @abstractmethod
+    def at_lifts(
+        self, ordinates: Tensor, point: OperatingPoint, lift: Tensor, rough: bool = False
+    ) -> tuple[Tensor, Performance]:
+        """The alpha at which each lift is reached before stall, and the performance there.
+
+        Where `lift` is NaN, the point's own alpha is kept. `rough` trades accuracy for time.
+        """
+
 
 class Surrogate(Evaluator):
     """A differentiable evaluator that sees a profile through a few linear features. A search linearises in those."""
+
+    has_uncertainty = False
 
     @abstractmethod
     def features(self, ordinates: Tensor) -> Tensor:
@@ -82,3 +103,20 @@ class Surrogate(Evaluator):
 
     def __call__(self, ordinates: Tensor, point: OperatingPoint) -> Performance:
         return self.from_features(self.features(ordinates), point)
+
+    def at_lifts(
+        self, ordinates: Tensor, point: OperatingPoint, lift: Tensor, rough: bool = False
+    ) -> tuple[Tensor, Performance]:
+        """A lift that is out of reach gives the stall that comes nearest."""
+        features = self.features(ordinates)
+
+        def at(alpha: Tensor) -> Performance:
+            return self.from_features(features, point.at(alpha))
+
+        angles = (_ROUGH_ANGLES if rough else _ANGLES).to(features).view(-1, *[1] * (features.dim() - 1))
+        if rough:
+            angles = (-angles.flip(0)).where(lift < 0, angles)
+        polar = at(angles)
+        alpha = alpha_at_lift(lambda alpha: at(alpha).cl, angles, polar.cl, polar.cd, lift, rough)
+        alpha = alpha.where(lift.isfinite(), point.alpha)
+        return alpha, at(alpha)

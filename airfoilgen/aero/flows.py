@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from airfoilgen.aero.point import FLOW_FIELDS
+from airfoilgen.aero.point import FLOW_FIELDS, OperatingPoint
 from airfoilgen.base.errors import InputError, check_within
 from airfoilgen.base.typed_numbers import MULTIPLES, PERCENT, parse_numbers
 
@@ -90,6 +90,13 @@ class Flows:
     def describe(self, polar: int, names: Sequence[str]) -> str:
         """Such as "Re 500,000, flap 5, tripped at 0.05"."""
         return ", ".join(_in_words(*setting) for setting in self.settings(polar, names).items())
+
+
+def describe_flow(point: OperatingPoint) -> str:
+    """One point's flow in words, without its alpha."""
+    fields = {name: np.array([round(value, FLOW_FIELDS[name].decimals)]) for name, value in point.as_dict().items()}
+    flows = Flows(fields.pop("alpha"), fields)
+    return flows.describe(0, [name for name in flows.notable if not name.startswith("hinge")])
 
 
 def _in_words(name: str, value: float) -> str:

@@ -19,6 +19,7 @@ KULFAN_SIZE = 2 * WEIGHTS_PER_SIDE + 2
 # What the fit misses is measured along this many waves, in camber and again in thickness, from this order up.
 DETAIL_MODES, _FIRST_DETAIL = 16, 5
 _DETAIL_UNIT = 3e-4
+_MOST_HIDDEN_DETAIL = 2e-3
 
 
 @cache
@@ -51,6 +52,11 @@ def hidden_detail(ordinates: Tensor) -> Tensor:
     """What NeuralFoil cannot see of each profile: its ordinates less those of its Kulfan fit (..., 2, N)."""
     basis = _matrices(ordinates.device, ordinates.dtype)[0]
     return ordinates - (fit_kulfan(ordinates) @ basis).view_as(ordinates)
+
+
+def is_seen_whole(ordinates: Tensor) -> Tensor:
+    """Whether each profile is so near its Kulfan fit that a network's figures are those of the profile."""
+    return hidden_detail(ordinates).abs().amax((-2, -1)) < _MOST_HIDDEN_DETAIL
 
 
 @cache

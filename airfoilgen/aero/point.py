@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from airfoilgen.base.errors import check_within
-
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -66,11 +64,6 @@ class OperatingPoint:
     def is_default(self, name: str) -> bool:
         """Whether a field is a plain number at its default, so that work on it can be skipped."""
         return _all_default(name, [getattr(self, name)])
-
-    def checked(self, spans: Mapping[str, tuple[float, float]] | None = None) -> "OperatingPoint":
-        """A user's numbers as floats, refused outside each field's span or the one that `spans` gives it."""
-        allowed = {name: about.span for name, about in FLOW_FIELDS.items()} | dict(spans or {})
-        return OperatingPoint(*(check_within(name, value, allowed[name]) for name, value in self.as_dict().items()))
 
 
 FLOW_FIELDS: dict[str, FlowField] = {each.name: each.metadata["about"] for each in fields(OperatingPoint)}

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.evaluator import Performance
-
 # Stall is the first peak of lift after which lift falls by this much.
 STALL_FALL = 0.03
 # A stall's softness is the lift lost in this many degrees after the peak.
@@ -19,8 +17,6 @@ STALL_AFTERMATH = 3.0
 FARTHEST_ALPHA = 24.0
 # The search for the alpha of a lift: its most rounds, and how close ends it.
 _LIFT_ROUNDS, _LIFT_REACHED = 20, 5e-5
-# A lift that the search leaves this far off is out of reach.
-_LIFT_MISSED = 2e-3
 # The drag bucket ends where drag has risen by this share of its least.
 BUCKET_RISE = 0.25
 
@@ -170,11 +166,3 @@ def polar_figures(angles: Tensor, lift: Tensor, drag: Tensor) -> PolarFigures:
         bucket_low=interpolate(lift, downward.maximum(lowest)),
         bucket_high=interpolate(lift, upward.minimum(highest)),
     )
-
-
-def drag_at_lift(
-    performance_at: Callable[[Tensor], Performance], angles: Tensor, lift: Tensor, drag: Tensor, wanted: Tensor
-) -> Tensor:
-    """NaN where the lift is not reached between the stalls. The other arguments are those of `alpha_at_lift`."""
-    there = performance_at(alpha_at_lift(lambda alpha: performance_at(alpha).cl, angles, lift, drag, wanted))
-    return there.cd.where((there.cl - wanted).abs() < _LIFT_MISSED, torch.nan)

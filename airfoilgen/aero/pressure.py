@@ -50,3 +50,14 @@ def speeds_of(x: np.ndarray, speed: np.ndarray) -> np.ndarray:
         peaks = np.maximum(np.where(within, aft, -np.inf).max(1), at_ends)
         sides.append(sign * np.concatenate([np.interp(SPEED_STATIONS, place, aft), peaks]))
     return np.stack(sides)
+
+
+def pressure_curve(pressure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places and pressures from the upper tail round the nose, given both surfaces' pressures (2, S)."""
+    places, columns = SPEED_STATIONS, np.arange(LAYER_POINTS)
+    if pressure.shape[1] == SPEED_COUNT:
+        # The nose's stretches stand in for the stations that lie among them.
+        behind = NOSE_STRETCHES[-1][1] < SPEED_STATIONS
+        places = np.concatenate([np.mean(NOSE_STRETCHES, 1), places[behind]])
+        columns = np.concatenate([LAYER_POINTS + np.arange(len(NOSE_STRETCHES)), columns[behind]])
+    return np.concatenate([places[::-1], places]), np.concatenate([pressure[0, columns[::-1]], pressure[1, columns]])

@@ -9,7 +9,7 @@ from torch import Tensor
 from airfoilgen.aero.evaluator import PLAUSIBLE, Surrogate
 from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.flows import Flows, Values, parse_values
-from airfoilgen.aero.polars import FARTHEST_ALPHA, PolarFigures, drag_at_lift, polar_figures
+from airfoilgen.aero.polars import FARTHEST_ALPHA, PolarFigures, alpha_at_lift, polar_figures
 from airfoilgen.api.analysis import Analysis, Polars, series
 from airfoilgen.base.errors import InputError
 from airfoilgen.files.sections import Sections, Sources
@@ -19,6 +19,8 @@ MOST_LIFTS = 20
 
 _LIFT_SPAN = (-3, 4)
 # From the chord, a quarter of a degree apart.
+# A lift that the search leaves this far off is out of reach.
+_LIFT_MISSED = 2e-3
 _ANGLES = torch.linspace(-FARTHEST_ALPHA, FARTHEST_ALPHA, int(8 * FARTHEST_ALPHA) + 1)[:, None]
 
 
@@ -45,7 +47,8 @@ def _figures_of(polars: Polars, lifts: list[float]) -> Tensor:
     confidence = at_best.minimum(polars.from_chord(figures.alpha_stall).confidence)
     wanted = torch.tensor(lifts)[:, None].expand(-1, aero.cl.shape[1])
     lift, drag = (curve[:, None].expand(-1, *wanted.shape) for curve in (aero.cl, aero.cd))
-    drags = drag_at_lift(polars.from_chord, _ANGLES[:, None], lift, drag, wanted)
+    there = polars.from_chord(alpha_at_lift(lambda a: polars.from_chord(a).cl, _ANGLES[:, None], lift, drag, wanted))
+    drags = there.cd.where((there.cl - wanted).abs() < _LIFT_MISSED, torch.nan)
     figures = figures._replace(alpha_stall=figures.alpha_stall - polars.incidence)
     return torch.stack([confidence, *figures, *drags])
 

@@ -8,10 +8,12 @@ from typing import Self
 
 import polars as pl
 
-from airfoilgen.files.earlier import DESIGNS_TABLE, MISSED, earlier_designs
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.files.earlier import DESIGNS_TABLE, FLAPPED, MISSED, earlier_designs, flapped_stem
 from airfoilgen.files.folder import write_files
 from airfoilgen.files.safe_text import printable
 from airfoilgen.files.writers import csv_text, section_files_text
+from airfoilgen.geometry.flap import deflected
 from airfoilgen.spec.results import Result
 
 # With the design's own name after it, a title of this length fits a name line.
@@ -74,4 +76,22 @@ class Designs(Result):
         ]
         table = self.table.select("name", (pl.col("name") + ".dat").alias("file"), pl.exclude("name"))
         files = section_files_text(stems, names, outlines, formats, chord) | {DESIGNS_TABLE: csv_text(table)}
+        files |= self._flapped_files(stems, names, formats, chord)
         return files | {f"{kind}.csv": csv_text(rows) for kind, rows in self.details.items()}
+
+    def _flapped_files(
+        self, stems: Sequence[str], names: Sequence[str], formats: Sequence[str], chord: float
+    ) -> dict[str, str]:
+        """Each design as it is at each of its flap angles."""
+        points = self.details.get("points", self.table)
+        if "flap" not in points:
+            return {}
+        sections, rows = {}, {stem: row for row, stem in enumerate(stems)}
+        for given in points.filter(pl.col("flap").round(1) != 0).iter_rows(named=True):
+            point, row = OperatingPoint.from_row(given), rows[given["name"]]
+            flap = round(float(point.flap), 1)
+            outline = deflected(self.ordinates[row], flap, float(point.hinge), float(point.hinge_y))
+            sections[flapped_stem(stems[row], flap)] = f"{names[row]} flap {flap:+g}", outline
+        titles, outlines = zip(*sections.values(), strict=True) if sections else ((), ())
+        files = section_files_text(list(sections), titles, outlines, formats, chord)
+        return {f"{FLAPPED}/{path}": text for path, text in files.items()}

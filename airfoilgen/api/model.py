@@ -1,21 +1,26 @@
 """A trained model, as its users see it."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
+from airfoilgen.aero import calibrated
+from airfoilgen.aero.evaluator import Surrogate
+from airfoilgen.aero.flows import Values
 from airfoilgen.api.designs import Designs
 from airfoilgen.base.errors import NotMetWarning
 from airfoilgen.files.folder import check_free
 from airfoilgen.generate.targets import generate
 from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
 from airfoilgen.models.card import Card
-from airfoilgen.spec.requirements import Requirements, Wanted
+from airfoilgen.spec.requests import Wanted, parse_request
 from airfoilgen.spec.results import Result
 
 if TYPE_CHECKING:
     from airfoilgen.api.fitting import Fits
+    from airfoilgen.design.watch import Progress
     from airfoilgen.files.reader import Source
     from airfoilgen.files.sections import Sources
 
@@ -30,6 +35,11 @@ class Model:
         """How the model was made and what it scored."""
         return self.bundle.card
 
+    @property
+    def evaluator(self) -> Surrogate:
+        """What gives this model's figures."""
+        return self.generator.evaluator
+
     def generate(
         self,
         cl: Wanted = None,
@@ -37,20 +47,19 @@ class Model:
         cm: Wanted = None,
         thickness: Wanted = None,
         *,
-        re: float = 2e6,
-        alpha: float = 0.0,
         n: int = 16,
         seed: int = 0,
         raw: bool = False,
         xfoil: bool = False,
+        **flow: Values | None,
     ) -> Designs:
-        """`n` distinct sections that meet the request at `re` and `alpha` (degrees), best first.
+        """`n` distinct sections that meet the request, best first. `flow` has flow fields, such as `re` and `alpha`.
 
         Each quantity is a number, a pair of bounds with None for an open end, or text such as "0.5:0.75". With `raw`,
         the network's samples come back as they are. If fewer than `n` designs meet the request, a NotMetWarning says
         why, and the closest others are in `missed`. With `xfoil`, the table has XFoil's figures too.
         """
-        designs = generate(self.generator, Requirements.parse(cl, cd, cm, thickness, re, alpha), n, seed, raw)[0]
+        designs = generate(self.generator, parse_request(cl, cd, cm, thickness, **flow), n, seed, raw)[0]
         return _warn_if_short(designs.with_xfoil() if xfoil else designs)
 
     def design(
@@ -61,21 +70,31 @@ class Model:
         start: "Source | None" = None,
         seed: int = 0,
         xfoil: bool = False,
+        resume: Designs | None = None,
+        progress: "Callable[[Progress], None] | None" = None,
+        cancel: Event | None = None,
     ) -> Designs:
         """`n` distinct sections that meet a brief's limits and serve its objective best, best first.
 
-        The brief is a TOML file, or a dict with the same keys. `start` names a section to improve. With `xfoil`, XFoil
-        corrects the search and ranks the designs. If the brief cannot be met, a NotMetWarning names the limits in
-        conflict, and the closest design is in `missed`.
+        The brief is a TOML file, or a dict with the same keys. `start` is a section to improve, which the designs stay
+        near. `resume` is an earlier result to go on from, which is quicker when the brief has changed little. With
+        `xfoil`, XFoil judges every limit, corrects the search and ranks the designs. If the brief cannot be met, a
+        NotMetWarning names the limits in conflict, and the closest design is in `missed`.
+
+        `progress` is called for each shape that is tried. Once `cancel` is set, the search raises Cancelled.
         """
         # `generate` needs none of this, and starts faster without.
-        from airfoilgen.design.solve import design
-        from airfoilgen.files.sections import read_profile
+        from airfoilgen.api.briefs import earlier_design, read_reference
+        from airfoilgen.design.solve import Options, design
+        from airfoilgen.design.watch import Watch
         from airfoilgen.spec.brief import Brief
 
         parsed = Brief.read(brief)
-        original, notes = (None, ()) if start is None else read_profile(start)
-        return _warn_if_short(design(self.generator, parsed, n, seed, original, xfoil).noting(*notes), brief, start)
+        (reference, notes), (original, more) = read_reference(parsed.reference), read_reference(start)
+        options = Options(n, seed, reference, original, earlier_design(resume), xfoil, Watch(progress, cancel))
+        return _warn_if_short(
+            design(self.generator, parsed, options).noting(*notes, *more), brief, start, parsed.reference
+        )
 
     def fit(self, sources: "Sources") -> "Fits":
         """Each section as this model's autoencoder reconstructs it."""
@@ -86,7 +105,7 @@ class Model:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the model where `airfoilgen.load(folder)` finds it."""
-        check_free(Path(folder), (DESCRIPTION, WEIGHTS), overwrite)
+        check_free(Path(folder), (DESCRIPTION, WEIGHTS, calibrated.DESCRIPTION, calibrated.DIFFERENCES), overwrite)
         self.bundle.save(Path(folder))
 
 

@@ -23,3 +23,7 @@ def check_within(name: str, value: Any, span: tuple[float, float], whose: str = 
     if isinstance(value, bool) or not isinstance(value, Real) or not span[0] <= float(value) <= span[1]:
         raise InputError(f"{name} is {value!r}, outside {whose} range of {span[0]:g} to {span[1]:g}")
     return float(value)
+
+
+class Cancelled(Exception):
+    """A search was stopped by its caller."""

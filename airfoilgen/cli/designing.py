@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 SHOWN = ("name", "cl", "xfoil_cl", "cd", "xfoil_cd", "cm", "xfoil_cm", "thickness", "camber", "confidence")
-_POINT_COLUMNS = ("point", "re", "alpha", *SHOWN[1:7], "cp_min", "stall_margin", "confidence")
+_DESIGN_COLUMNS = (
+    *("name", "drag", "glide", "sink", "lift", "xfoil_drag", "xfoil_glide", "xfoil_sink", "xfoil_lift"),
+    *("cl_max", "best_glide", "bucket_low", "bucket_high", "tripped_drag", "tripped_cl_max", "thickness", "camber"),
+)
+_POINT_COLUMNS = (
+    *("point", "re", "mach", "flap", "alpha", "cl", "xfoil_cl", "cd", "xfoil_cd", "reference_cd", "cm", "xfoil_cm"),
+    *("cp_min", "xfoil_cp_min", "stall_margin", "xfoil_stall_margin", "confidence"),
+)
 
 
 def _wanted(what: str) -> typer.models.OptionInfo:
@@ -43,27 +50,42 @@ def check_output(
     warnings.simplefilter("ignore", NotMetWarning)
 
 
-def conclude(designs: "Designs", out: Path, report: bool, kind: str = "designs") -> int:
+def _analysis_of(designs: "Designs", out: Path, evaluator: str | None) -> str:
+    """The command that gives the best design's polar in the flow of its first point."""
+    from airfoilgen.aero.point import FLOW_FIELDS
+
+    row = designs.details.get("points", designs.table).row(0, named=True)
+    words = ["airfoilgen", "analyze", str(out / f"{designs.table['name'][0]}.dat")]
+    for name, about in FLOW_FIELDS.items():
+        if name == "re" or (name != "alpha" and row.get(name, about.default) != about.default):
+            words.append(f"--{name.replace('_', '-')}={row[name]:.6g}".replace("e+0", "e"))
+    return shlex.join([*words, "--alpha=-4:12", *(["--evaluator", evaluator] if evaluator else [])])
+
+
+def conclude(designs: "Designs", out: Path, report: bool, evaluator: str | None, kind: str = "designs") -> int:
     """Say where the designs are and what to do next, and return the exit status."""
     for remark in designs.notes:
-        note(f"note: {remark}")
+        first, *lines = remark.splitlines()
+        note(f"note: {first}")
+        for line in lines:
+            note(line)
     if len(designs):
-        print(f"\nWrote {len(designs):,} {kind}{', report.html' * report} and designs.csv to {out}")
-        print(f"Next: airfoilgen analyze {shlex.quote(str(out / designs.table['name'][0]))}.dat --alpha=-4:12")
+        print(f"\nWrote {len(designs):,} {kind}{', report.html' if report else ''} and designs.csv to {out}")
+        print(f"Next: {_analysis_of(designs, out, evaluator)}")
     if designs.shortfall:
         return complain(designs.shortfall + (f". See {out / 'missed'}" if designs.missed else ""), NOT_MET)
     return 0
 
 
 @app.command(cls=options.EachOnce)
+@options.with_one_flow
 def generate(
+    flow: dict[str, str | None],
     out: options.Out,
     cl: Annotated[str | None, _wanted("Lift coefficient")] = None,
     cd: Annotated[str | None, _wanted("Drag coefficient")] = None,
     cm: Annotated[str | None, _wanted("Moment coefficient")] = None,
     thickness: Annotated[str | None, _wanted("Thickness over chord")] = None,
-    re: options.Reynolds = 2e6,
-    alpha: Annotated[float, typer.Option(metavar="DEG", help="Angle of attack.")] = 0.0,
     n: options.Count = 16,
     seed: options.Seed = 0,
     raw: Annotated[bool, typer.Option("--raw", help="The network's samples as they are, met or not.")] = False,
@@ -73,18 +95,23 @@ def generate(
     chord: options.Chord = 1.0,
     name: options.Name = None,
     model: options.Source = None,
+    evaluator: options.Evaluator = None,
     workspace: options.Workspace = None,
     force: options.Force = False,
 ) -> int:
     """Sections with the given lift, drag, moment and thickness at one operating point."""
     check_output(out, force, formats, chord, xfoil)
-    loaded = airfoilgen.load(model, workspace=workspace)
-    designs = loaded.generate(cl, cd, cm, thickness, re=re, alpha=alpha, n=n, seed=seed, raw=raw, xfoil=xfoil)
+    loaded = airfoilgen.load(model, workspace=workspace, evaluator=evaluator)
+    designs = loaded.generate(cl, cd, cm, thickness, n=n, seed=seed, raw=raw, xfoil=xfoil, **flow)
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):
-        show_table(designs.table, (*SHOWN, *["met"] * raw), most=16)
-    return conclude(designs, out, report, "raw samples" if raw else "designs")
+        from airfoilgen.aero.flows import Flows
+
+        flows = Flows.parse(flow)
+        print(f"At {flows.describe(0, flows.notable)}, alpha {flows.angles[0]:g}, evaluator {loaded.evaluator.name}")
+        show_table(designs.table, (*SHOWN, "met") if raw else SHOWN, most=16)
+    return conclude(designs, out, report, evaluator, "raw samples" if raw else "designs")
 
 
 @app.command(cls=options.EachOnce)
@@ -94,26 +121,32 @@ def design(
     n: options.Count = 1,
     start: Annotated[str | None, typer.Option("--from", metavar="FILE", help="A section to improve.")] = None,
     seed: options.Seed = 0,
-    xfoil: Annotated[bool, typer.Option("--xfoil", help="Have XFoil correct the search and rank the designs.")] = False,
+    xfoil: Annotated[bool, typer.Option("--xfoil", help="Have XFoil judge each limit and rank the designs.")] = False,
     report: options.Report = False,
     formats: options.Formats = None,
     chord: options.Chord = 1.0,
     name: options.Name = None,
     model: options.Source = None,
+    evaluator: options.Evaluator = None,
     workspace: options.Workspace = None,
     force: options.Force = False,
 ) -> int:
     """The best sections for a brief."""
     check_output(out, force, formats, chord, xfoil, start)
-    designs = airfoilgen.load(model, workspace=workspace).design(brief, n, start=start, seed=seed, xfoil=xfoil)
+    designs = airfoilgen.load(model, workspace=workspace, evaluator=evaluator).design(
+        brief, n, start=start, seed=seed, xfoil=xfoil
+    )
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):
-        show_table(designs.table.drop("met"), most=16)
+        show_table(designs.table, _DESIGN_COLUMNS, most=16)
         best = designs.table["name"][0]
         print(f"\n{best} at each point")
-        show_table(designs.details["points"].filter(name=best), _POINT_COLUMNS)
+        points = designs.details["points"].filter(name=best)
+        unused = [name for name in ("mach", "flap") if not points[name].abs().sum()]
+        show_table(points.drop(unused), _POINT_COLUMNS)
         if "changes" in designs.details:
-            print("\nWhat changed")
-            show_table(designs.details["changes"])
-    return conclude(designs, out, report)
+            print("\nWhat changed" if start else "\nThe reference before, and the design after")
+            changes = designs.details["changes"]
+            show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
+    return conclude(designs, out, report, evaluator)

@@ -7,12 +7,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import BadParameter, Option
+from typer import Option
 from typer.core import TyperCommand
 
 from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.base.errors import InputError
-from airfoilgen.base.typed_numbers import MULTIPLES, parse_number
 
 
 class EachOnce(TyperCommand):
@@ -26,20 +25,13 @@ class EachOnce(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def reynolds(typed: str | float) -> float:
-    try:
-        return parse_number(str(typed), MULTIPLES)
-    except ValueError:
-        raise BadParameter(f"{typed!r}; give one number, such as 5e5, 500k or 1,000,000") from None
-
-
-def with_flow_lists(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Show Typer a repeatable option for each flow field, and give the command their texts as its first argument."""
+def _with_flow(command: Callable[..., Any], kind: Any) -> Callable[..., Any]:
+    """Show Typer an option for each flow field, and give the command their texts as its first argument."""
     helps = {name: f"{about.meaning}. Default: {about.default:g}." for name, about in FLOW_FIELDS.items()}
     helps["xtr"] = "Where transition is forced on both surfaces."
-    _, files, *others = inspect.signature(command).parameters.values()
+    _, required, *others = inspect.signature(command).parameters.values()
     flow = [
-        files.replace(name=name, default=None, annotation=Annotated[list[str] | None, Option(metavar="V", help=help)])
+        required.replace(name=name, default=None, annotation=Annotated[kind | None, Option(metavar="V", help=help)])
         for name, help in helps.items()
     ]
 
@@ -47,10 +39,18 @@ def with_flow_lists(command: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(**given: Any) -> Any:
         return command({name: given.pop(name) for name in helps}, **given)
 
-    parameters = [files, *flow, *others]
+    parameters = [required, *flow, *others]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def with_flow_lists(command: Callable[..., Any]) -> Callable[..., Any]:
+    return _with_flow(command, list[str])
+
+
+def with_one_flow(command: Callable[..., Any]) -> Callable[..., Any]:
+    return _with_flow(command, str)
 
 
 Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
@@ -67,9 +67,6 @@ Workspace = Annotated[
 ]
 Count = Annotated[int, Option("-n", metavar="N", help="How many designs.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same designs.")]
-Reynolds = Annotated[
-    float, Option("--re", metavar="RE", parser=reynolds, help="Reynolds number on the chord, such as 5e5 or 500k.")
-]
 Evaluator = Annotated[
     str | None, Option("--evaluator", metavar="E", help="What gives the figures: calibrated or neuralfoil.")
 ]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from airfoilgen.files.safe_text import csv_text, printable
-from airfoilgen.spec.display import cell
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,6 +53,8 @@ def print_json(table: "pl.DataFrame") -> None:
 
 def show_table(table: "pl.DataFrame", columns: Sequence[str] = (), most: int | None = None) -> None:
     """Print those of the columns that the table has. Lines are never wrapped or cut, so they can be piped."""
+    from airfoilgen.spec.display import cell
+
     shown = table.select(name for name in columns or table.columns if name in table.columns).slice(0, most)
     # Laid out by hand: Rich's tables take seconds over the thousands of rows that `analyze` can print.
     aligned = []

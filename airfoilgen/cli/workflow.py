@@ -40,14 +40,14 @@ def run(invocation: Invocation) -> None:
     from airfoilgen.cli.output import show_table
     from airfoilgen.files.folder import write_files
     from airfoilgen.report import plots
-    from airfoilgen.spec.requirements import QUANTITIES
+    from airfoilgen.spec.requests import REQUESTED
 
     source = f"models:/{outcome['name']}/{outcome['version']}"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}
     designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(*request.values(), n=12)
     files: dict[str, Any] = designs.files()
     if len(designs):
-        captions = plots.performance_captions(designs.table.select(QUANTITIES).to_numpy())
+        captions = plots.performance_captions(designs.table.select(REQUESTED).to_numpy())
         title = "Asked for CL 0.5 to 0.75 and CD 0.0054 to 0.0068, at Re 2e6 and alpha 0"
         files["designs.png"] = plots.image(plots.gallery(designs.ordinates, captions, title))
     out = invocation.workspace.root / "airfoils" / f"{outcome['name']}-{outcome['version']}"

@@ -1,88 +1,99 @@
 """XFoil as the judge of a brief's designs, and as a correction to the surrogate that made them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
-from airfoilgen.aero.point import OperatingPoint
-from airfoilgen.aero.xfoil.cases import Case, run_cases
+from airfoilgen.aero.evaluator import PLAUSIBLE
+from airfoilgen.aero.xfoil.evaluator import XFoil
 from airfoilgen.design import guards
 from airfoilgen.design.problem import Term
-from airfoilgen.design.search import Search
+from airfoilgen.design.search import Finished, Search
 from airfoilgen.design.solvers import Solution
-from airfoilgen.geometry.stations import selig_points
-from airfoilgen.spec.assessment import Assessment
-from airfoilgen.spec.brief import Brief
+from airfoilgen.spec.assessment import Assessment, reassess
+from airfoilgen.spec.spec import Spec
 
-FIGURES = ("alpha", "cl", "cd", "cm", "cp_min")
-_TIME_LIMIT = 4.0
-_ROUNDS = 3
+# Rounds of correction, and the most if no design has passed by then.
+_ROUNDS, _MOST_ROUNDS = 3, 8
 # How far each round lets its tries move for a gain of 1%.
 _REACHES = (1e-3, 3e-3)
 _RIDGE = 0.3
+# One wild result from XFoil must not set the slope of the correction.
+_WIDEST_GAP = 0.05
+# A corrected limit is aimed this many of its margins inside XFoil's bound, and as many more each time that all fail.
+_SAFETY = 0.25
 
 
-def xfoil_figures(seen: Assessment, brief: Brief, to_rank: bool = False) -> dict[str, Tensor]:
-    """XFoil's FIGURES (B, P), at each point's lift if it is given by lift. NaN where XFoil does not converge.
+class Judged(NamedTuple):
+    """One design, as the surrogate and as XFoil find it."""
 
-    Ranking needs only the weighted points. It takes no lift that XFoil cannot find itself: the lift curve jumps there.
-    """
-    outlines, alphas = selig_points(seen.ordinates.numpy()), seen.points["alpha"].tolist()
-    places = [
-        (row, i) for row in range(len(outlines)) for i, point in enumerate(brief.point) if point.weight or not to_rank
-    ]
-    cases = [
-        Case(outlines[row], OperatingPoint(alpha=alphas[row][i], **brief.point[i].flow), brief.point[i].lift)
-        for row, i in places
-    ]
-    figures = torch.full((len(FIGURES), *seen.points["alpha"].shape), torch.nan)
-    for (row, i), result in zip(places, run_cases(cases, _TIME_LIMIT, by_alpha=not to_rank), strict=True):
-        if result:
-            figures[:, row, i] = torch.tensor([getattr(result, name) for name in FIGURES])
-    return dict(zip(FIGURES, figures, strict=True))
+    solution: Solution
+    finished: Finished
+    by_xfoil: Assessment
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Those that pass come first, by XFoil's objective, and the others by how far they miss."""
+        if self.by_xfoil.met[0]:
+            return 0.0, float(self.by_xfoil.cost)
+        return 1.0, float(self.by_xfoil.shortfalls.log1p().sum() + (self.by_xfoil.confidence < PLAUSIBLE))
 
 
-def _costs(search: Search, solutions: Sequence[Solution]) -> tuple[Tensor, Tensor]:
-    """Each solution's cost by XFoil, infinite if it is unusable, and by how much the surrogate's is less."""
-    finished, brief = search.finish(solutions), search.brief
-    figures = xfoil_figures(finished.assessment, brief, to_rank=True)
-    cost = (
-        brief.cost(brief.figure(figures["cl"], figures["cd"]))
-        .where(finished.met, torch.inf)
-        .nan_to_num(torch.inf, torch.inf)
-    )
-    return cost, cost - torch.tensor([solution.cost for solution in solutions])
+def judge(found: Assessment, spec: Spec) -> Assessment:
+    """The same designs and controls in XFoil, against the spec's bare limits. Each point must converge."""
+    return reassess(found.candidate, replace(spec, margin=0.0, least_confidence=PLAUSIBLE), XFoil())
 
 
-def _discrepancy(shapes: Tensor, gaps: Tensor) -> Term:
+def _judge_each(search: Search, spec: Spec, solutions: Sequence[Solution]) -> list[Judged]:
+    finished = search.finish(solutions)
+    search.watch.saw(finished.assessment.ordinates[0])
+    by_xfoil = judge(finished.assessment, spec)
+    return [Judged(solution, finished.take([row]), by_xfoil.take([row])) for row, solution in enumerate(solutions)]
+
+
+def _discrepancy(pool: Sequence[Judged]) -> Term:
     """A linear model of how XFoil's cost departs from the surrogate's, by ridge regression on the shapes tried."""
+    shapes = torch.stack([each.solution.candidate.ordinates for each in pool])
+    gaps = torch.cat([each.by_xfoil.cost - each.finished.assessment.cost for each in pool])
     centre = shapes.mean(0)
     offsets = (shapes - centre).flatten(1)
-    # One wild result from XFoil must not set the slope.
-    gaps = (gaps - gaps.median()).clamp(-0.05, 0.05).double()
+    gaps = (gaps - gaps.nanmedian()).nan_to_num().clamp(-_WIDEST_GAP, _WIDEST_GAP).double()
     gram = offsets @ offsets.T
-    slope = (
-        torch.linalg.solve(gram + (_RIDGE * gram.diagonal().mean() + 1e-12) * torch.eye(len(gram)), gaps - gaps.mean())
-        @ offsets
-    )
+    ridge = (_RIDGE * gram.diagonal().mean() + 1e-12) * torch.eye(len(gram))
+    slope = torch.linalg.solve(gram + ridge, gaps - gaps.mean()) @ offsets
     return lambda ordinates: (ordinates - centre).flatten(1) @ slope
 
 
-def refine(search: Search, solutions: Sequence[Solution]) -> list[Solution]:
+def _corrected(spec: Spec, near: Judged, failures: int) -> Spec:
+    """The spec with each bound moved by the surrogate's error at a design, so that it stands for XFoil's bound."""
+    ours, theirs = near.finished.assessment, near.by_xfoil
+    error = (ours.values - theirs.values).nan_to_num()
+    tolerance = error.new_tensor([subject.tolerance for subject in spec.subjects])
+    is_of_flow = torch.tensor([subject.point is not None and subject.origin != "lift" for subject in spec.subjects])
+    safety = (failures + 1) * (_SAFETY * ours.margins).maximum(tolerance)
+    # The search still adds its own margin, which XFoil's figure now takes the place of.
+    inward = (safety - ours.margins).minimum((spec.high - spec.low) / 4).where(~spec.exact, 0)
+    low, high = spec.low + error + inward, spec.high + error - inward
+    return replace(spec, low=low.where(is_of_flow, spec.low), high=high.where(is_of_flow, spec.high))
+
+
+def refine(search: Search, solutions: Sequence[Solution]) -> list[Judged]:
     """The solutions and further ones found under XFoil's correction, best by XFoil first."""
-    solutions = list(solutions)
-    cost, gap = _costs(search, solutions)
-    for _ in range(_ROUNDS if cost.isfinite().any() else 0):
-        usable, best = cost.isfinite(), solutions[int(cost.argmin())].candidate
-        correction = _discrepancy(torch.stack([s.candidate.ordinates for s in solutions])[usable], gap[usable])
-        tries = []
-        for reach in _REACHES:
-            extra = correction, guards.close_to(best.ordinates, reach)
-            found = search.optimise(best, costs=extra)
-            tries.append(
-                found._replace(cost=found.cost - sum(float(term(found.candidate.ordinates[None])) for term in extra))
-            )
-        solutions += tries
-        cost, gap = map(torch.cat, zip((cost, gap), _costs(search, tries), strict=True))
-    return [solutions[row] for row in cost.argsort(stable=True)]
+    spec, failures = search.spec, 0
+    pool = sorted(_judge_each(search, spec, solutions), key=lambda each: each.rank)
+    for turn in range(_MOST_ROUNDS):
+        has_passed = bool(pool[0].by_xfoil.met[0])
+        if has_passed and turn >= _ROUNDS:
+            break
+        # While none passes, each round starts from another design, since XFoil may just not converge on one.
+        best = pool[0] if has_passed or turn < _ROUNDS else pool[(turn - _ROUNDS + 1) % len(pool)]
+        corrected, correction = search.of(_corrected(spec, best, failures)), _discrepancy(pool)
+        start = best.solution.candidate
+        tries = [corrected.optimise(start, costs=[correction, guards.close_to(start.ordinates, r)]) for r in _REACHES]
+        judged = _judge_each(corrected, spec, tries)
+        if not any(each.by_xfoil.met[0] for each in judged):
+            failures += 1
+        pool = sorted([*pool, *judged], key=lambda each: each.rank)
+    return pool

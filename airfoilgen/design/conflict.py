@@ -1,15 +1,19 @@
 """Which of an impossible brief's requirements cannot be met together."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import torch
+
+from airfoilgen.aero.evaluator import PLAUSIBLE
 from airfoilgen.design.search import Search
-from airfoilgen.design.solvers import Candidate
 from airfoilgen.geometry.measures import MOST_REVERSALS
-from airfoilgen.spec.brief import Brief, Limit
+from airfoilgen.spec.assessment import Candidate
+from airfoilgen.spec.compiling import Compiled
+from airfoilgen.spec.spec import Limit, Spec
 
-# A requirement is a limit, or the name of a key of the geometry that is not one.
+# A requirement is a limit, or the line of the brief that sets one of a spec's other fields.
 Requirement = Limit | str
-_RELAXED = {"symmetric": False, "max_reversals": MOST_REVERSALS}
 
 
 def _least_conflict(
@@ -25,14 +29,35 @@ def _least_conflict(
     return _least_conflict(possible, kept + from_second, first) + from_second
 
 
-def conflict(brief: Brief, limits: Sequence[Limit], starts: Sequence[Candidate]) -> list[str]:
+def _switches(spec: Spec) -> dict[str, dict[str, object]]:
+    """What the brief asks beyond its limits, each with the fields that would waive it.
+
+    Our own guards are never waived: without them any lift is possible, on figures that mean nothing.
+    """
+    switches: dict[str, dict[str, object]] = {}
+    if spec.symmetric[0]:
+        switches["symmetric = true"] = {"symmetric": torch.tensor([False])}
+    upper, lower = spec.most_reversals[0].tolist()
+    if min(upper, lower) < MOST_REVERSALS:
+        stated = upper if upper == lower else f"{{ upper = {upper}, lower = {lower} }}"
+        switches[f"max_reversals = {stated}"] = {"most_reversals": torch.full((1, 2), MOST_REVERSALS)}
+    if spec.least_confidence > PLAUSIBLE:
+        switches[f"confidence at least {spec.least_confidence:g}"] = {"least_confidence": PLAUSIBLE}
+    return switches
+
+
+def conflict(search: Search, compiled: Compiled, starts: Sequence[Candidate]) -> list[str]:
     """Requirements that the search cannot meet together, though it can if any one of them goes."""
+    switches = _switches(search.spec)
 
     def possible(kept: list[Requirement]) -> bool:
-        geometry = brief.geometry.model_copy(update={key: value for key, value in _RELAXED.items() if key not in kept})
-        search = Search(brief.model_copy(update={"geometry": geometry}), [k for k in kept if isinstance(k, Limit)])
-        return any(search.restore(s._replace(ordinates=search.admit(s.ordinates[None])[0])).feasible for s in starts)
+        spec = search.spec.with_limits([each for each in kept if isinstance(each, Limit)])
+        for line in switches.keys() - set(kept):
+            spec = replace(spec, **switches[line])  # type: ignore[arg-type]
+        eased = search.of(spec)
+        return any(eased.restore(s._replace(ordinates=eased.admit(s.ordinates[None])[0])).feasible for s in starts)
 
-    switches = [key for key, value in _RELAXED.items() if getattr(brief.geometry, key) != value]
-    found = _least_conflict(possible, [], [*switches, *limits])
-    return [str(k) if isinstance(k, Limit) else f"{k} = {str(getattr(brief.geometry, k)).lower()}" for k in found]
+    # QuickXplain blames what comes first, and a lift is likelier to be the cause than a limit on the shape.
+    limits = sorted(search.spec.limits, key=lambda limit: limit.subject.origin != "lift")
+    found = _least_conflict(possible, [], [*limits, *switches])
+    return [compiled.describe(each) if isinstance(each, Limit) else each for each in found]

@@ -1,25 +1,26 @@
-"""NeuralFoil's figures at a brief's points, linearised with one pass forward and one back.
+"""An evaluator's figures at a spec's points, linearised with one pass forward and one back.
 
 Each figure gets a row of its own in the batch, so the gradient of the rows' sum holds the whole Jacobian.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.neuralfoil import DEFAULT_SIZE, neuralfoil
-from airfoilgen.config.settings import ModelSize
-from airfoilgen.spec.brief import Brief
+from airfoilgen.aero.evaluator import UNCERTAIN, Performance, Surrogate
+from airfoilgen.spec.assessment import Candidate, tripped
+from airfoilgen.spec.spec import Spec
 
 # A flat suction peak has several stations at the limit, so that many of the lowest pressures are each held to it.
 CP_RANKS = 8
 _FIGURES = ("cl", "cd", "cm", "confidence", "cp_min")
-
-# From steps in the Kulfan weights (B, 18) and the alphas (B, P), the figures (B, R) to first order.
-Tangent = Callable[[Tensor, Tensor], Tensor]
+# Each figure's uncertainty is its size times (constant + gain * figure), as `Performance.uncertainty` has it.
+_UNCERTAINTY_SCALES = {"cl": (1, 0), "cd": (0, 1), "cm": (1, 0), "confidence": (0, 0), "cp_min": (1, -1)}
 
 
 class Probe(NamedTuple):
@@ -29,34 +30,71 @@ class Probe(NamedTuple):
     shift: float = 0.0
     # For cp_min: 0 is the lowest pressure, 1 the next.
     rank: int = 0
+    # This many uncertainties are added to the figure, but no more than `most_lean` either way.
+    lean: float = 0.0
+    most_lean: float = math.inf
+    is_tripped: bool = False
 
 
 class Probes:
-    def __init__(self, brief: Brief, probes: Sequence[Probe], size: ModelSize = DEFAULT_SIZE) -> None:
-        self._size, self._points = size, torch.tensor([probe.point for probe in probes])
-        self._columns = torch.tensor([[_FIGURES.index(probe.figure) + probe.rank] for probe in probes])
-        self._shifts = torch.tensor([probe.shift for probe in probes])
-        self._flows = brief.flows(self._shifts, self._points)
-        self._needs_pressure = any(probe.figure == "cp_min" for probe in probes)
-
-    def __call__(self, kulfan: Tensor, alpha: Tensor) -> tuple[Tensor, Tangent]:
-        """The figures (1, R) at weights (18,) and alphas (P,). The backward pass waits until the tangent is called."""
-        weights, angles = kulfan.float().repeat(len(self._points), 1), alpha[self._points].float() + self._shifts
-        with torch.enable_grad():
-            aero = neuralfoil(self._size).from_features(
-                weights.requires_grad_(), self._flows.at(angles.requires_grad_())
+    def __init__(self, spec: Spec, probes: Sequence[Probe], evaluator: Surrogate) -> None:
+        self.spec, self.evaluator = spec, evaluator
+        self.points = torch.tensor([probe.point for probe in probes])
+        self.shifts = torch.tensor([probe.shift for probe in probes])
+        self.flow = spec.point.map(lambda values: values[0, self.points])
+        if (is_tripped := torch.tensor([probe.is_tripped for probe in probes])).any():
+            rough = tripped(self.flow)
+            upper, lower = (
+                torch.where(is_tripped, getattr(rough, side), getattr(self.flow, side))
+                for side in ("xtr_upper", "xtr_lower")
             )
-            figures = torch.stack([aero.cl, aero.cd, aero.cm, aero.confidence], 1)
-            if self._needs_pressure:
-                figures = torch.cat([figures, aero.cp.flatten(1).topk(CP_RANKS, largest=False).values], 1)
-            picked = figures.gather(1, self._columns)
-            total = picked.sum()
-        values = picked.detach().double().T
+            self.flow = replace(self.flow, xtr_upper=upper, xtr_lower=lower)
+        self.moves_flaps = spec.has_free_flap
+        self._columns = torch.tensor([[_FIGURES.index(probe.figure) + probe.rank] for probe in probes])
+        self._needs_pressure = any(probe.figure == "cp_min" for probe in probes)
+        self._uncertain = torch.tensor([[UNCERTAIN.index(p.figure) if p.figure in UNCERTAIN else 0] for p in probes])
+        leans = [(p.lean, p.most_lean, *_UNCERTAINTY_SCALES[p.figure]) for p in probes]
+        self._lean, self._most_lean, self._constant, self._gain = torch.tensor(leans).unbind(1)
 
-        gradients = cache(lambda: torch.autograd.grad(total, (weights, angles)))
+    def figures(self, aero: Performance) -> tuple[Tensor, Tensor]:
+        """Each row's own figure (R,), leaned by its uncertainty, and that uncertainty."""
+        figures = torch.stack([aero.cl, aero.cd, aero.cm, aero.confidence], 1)
+        if self._needs_pressure:
+            figures = torch.cat([figures, aero.cp.flatten(1).topk(CP_RANKS, largest=False).values], 1)
+        picked = figures.gather(1, self._columns)[:, 0]
+        if aero.log_uncertainty is None:
+            return picked, torch.zeros_like(picked)
+        size = aero.log_uncertainty.gather(1, self._uncertain)[:, 0].exp()
+        uncertainty = size * self._constant.addcmul(self._gain, picked)
+        return picked + (self._lean * uncertainty).clamp(-self._most_lean, self._most_lean), uncertainty
 
-        def tangent(weight_steps: Tensor, alpha_steps: Tensor) -> Tensor:
-            by_weight, by_angle = gradients()
-            return values + weight_steps @ by_weight.double().T + alpha_steps[:, self._points] * by_angle
 
-        return values, tangent
+class Linearised:
+    """The probes' figures (1, R) at a candidate of one row. The backward pass waits until `near` is called."""
+
+    def __init__(self, probes: Probes, origin: Candidate) -> None:
+        self._probes, self._origin, points = probes, origin, probes.points
+        self._features = probes.evaluator.features(origin.ordinates)
+        self._inputs = [self._features.float().repeat(len(points), 1), origin.alpha[0, points].float() + probes.shifts]
+        if probes.moves_flaps:
+            self._inputs.append(origin.flap[0, points].float())
+        features, angles, *flaps = (part.requires_grad_() for part in self._inputs)
+        with torch.enable_grad():
+            flow = replace(probes.flow, alpha=angles, flap=flaps[0] if flaps else probes.flow.flap)
+            figures, uncertainty = probes.figures(probes.evaluator.from_features(features, flow))
+            self._total = figures.sum()
+        self.figures, self.uncertainty = figures.detach().double()[None], uncertainty.detach().double()
+
+    @cached_property
+    def _gradients(self) -> tuple[Tensor, ...]:
+        return torch.autograd.grad(self._total, self._inputs)
+
+    def near(self, candidates: Candidate) -> Tensor:
+        """The figures (B, R) at candidates close by, to first order."""
+        by_feature, by_angle, *by_flap = self._gradients
+        points, steps = self._probes.points, self._probes.evaluator.features(candidates.ordinates) - self._features
+        figures = torch.addmm(self.figures, steps, by_feature.double().T)
+        figures += (candidates.alpha - self._origin.alpha)[:, points] * by_angle
+        if by_flap:
+            figures += (candidates.flap - self._origin.flap)[:, points] * by_flap[0]
+        return figures

@@ -1,34 +1,50 @@
-"""A brief as smooth functions of a profile and its points' alphas: a cost, equalities and inequalities."""
+"""A spec as smooth functions of a candidate: a cost, equalities and inequalities."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.kulfan import fit_kulfan
-from airfoilgen.config.settings import ModelSize
-from airfoilgen.design.probes import CP_RANKS, Probe, Probes
-from airfoilgen.geometry.measures import thickness
-from airfoilgen.spec.assessment import geometric
-from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
+from airfoilgen.aero.evaluator import Surrogate
+from airfoilgen.design.probes import CP_RANKS, Linearised, Probe, Probes
+from airfoilgen.geometry.measures import thickness_at
+from airfoilgen.spec.assessment import Candidate
+from airfoilgen.spec.objective import BESIDE_DEGREES, beside_cost
+from airfoilgen.spec.quantities import QUANTITIES
+from airfoilgen.spec.spec import Limit, Spec
+from airfoilgen.spec.stall import STALL_QUANTITIES, fan, stall_figures
 
 # A term maps profiles (B, 2, N) to a cost (B,), or to margins (B, n) that must not be negative.
 Term = Callable[[Tensor], Tensor]
 
 # In tolerances: how far inside its range a limit is aimed at.
 INSET = 0.2
-_SLOPE_STEP = 0.25
+_FLAP_TOLERANCE = 0.02
+# Above this lift, a point could end up at the section's greatest. It must then have that much more in reserve.
 _HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.005
-# An optimum sits on the edge of the drag bucket, and where the network errs in its favour. So the drag to minimise is
-# the mean at these angles either side of each point, by NeuralFoil's default network and by its largest.
-# XFoil leaves the bucket sooner than NeuralFoil does at its upper edge, so there is more room on that side.
-_ASIDE = (-0.25, 0.35)
-_SECOND_OPINION: ModelSize = "xxxlarge"
+
+
+class Caution(NamedTuple):
+    """An optimum sits on the edge of its drag bucket, and where the evaluator errs in its favour."""
+
+    # The drag to minimise is the mean at these degrees from each point, toward its stall.
+    shifts: tuple[float, ...]
+    # It counts with this many of its uncertainties added.
+    pessimism: float
+    # The degrees beyond a high lift at which its reserve is measured.
+    reserve_shift: float
+
+
+# XFoil leaves the bucket sooner than stock NeuralFoil does at its upper edge, so there is more room on that side.
+_STOCK = Caution((-0.25, 0.35), pessimism=0.0, reserve_shift=1.0)
+_CALIBRATED = Caution((-0.15, 0.15), pessimism=0.5, reserve_shift=2.0)
 
 
 class Values(NamedTuple):
+    """For a batch of candidates. A Jacobian has the same fields."""
+
     cost: Tensor
     # Both (B, n), in tolerances.
     equalities: Tensor
@@ -42,98 +58,172 @@ class _Side(NamedTuple):
 
     gain: float
     offset: float
-    equal: bool
+    is_equality: bool
+
+
+class _Row(NamedTuple):
+    """A constraint that is a weighted sum of probes."""
+
+    gains: dict[Probe, float]
+    offset: float
+    is_equality: bool
 
 
 def _sides(limit: Limit) -> list[_Side]:
-    tolerance = QUANTITIES[limit.quantity].tolerance
+    tolerance = limit.subject.tolerance
     if limit.is_number:
-        return [_Side(1 / tolerance, -(limit.low + limit.high) / 2 / tolerance, True)]
+        return [_Side(1 / tolerance, -limit.low / tolerance, True)]
     ends = ((1, limit.low), (-1, limit.high))
     return [_Side(sign / tolerance, -sign * end / tolerance - INSET, False) for sign, end in ends if math.isfinite(end)]
 
 
-def _sums(limit: Limit, point: int, side: _Side) -> list[tuple[dict[Probe, float], float, bool]]:
-    """An aerodynamic limit as weighted sums of probes, each with its offset and whether it is an equality."""
-    gain, offset, equal = side
-    if limit.quantity != "stall_margin":
-        ranks = CP_RANKS if limit.quantity == "cp_min" and gain > 0 and not equal else 1
-        return [({Probe(limit.quantity, point, rank=rank): gain}, offset, equal) for rank in range(ranks)]
-    # Stall lies beyond an angle if lift still rises there, and has not been higher on the way.
-    margin, scale = -offset / gain, math.copysign(500, gain)
-    beyond, before, halfway = (
-        Probe("cl", point, at) for at in (margin + _SLOPE_STEP, margin - _SLOPE_STEP, margin / 2 - _SLOPE_STEP)
-    )
-    return [({beyond: scale, before: -scale}, 0.0, equal), ({beyond: scale, halfway: -scale}, 0.0, False)][
-        : 1 + (gain > 0)
-    ]
-
-
-def _may_stall(brief: Brief, limit: Limit, number: int) -> bool:
-    """Whether the limit is a lift that could end up as the section's greatest. At a low one, drag prevents that."""
-    point = brief.point[number]
-    return limit.quantity == "cl" and point.lift is not None and (point.lift > _HIGH_LIFT or not point.weight)
-
-
-def _reserve(point: int) -> tuple[dict[Probe, float], float, bool]:
-    """A degree further on there is more lift, so the polar passes through the point and does not just touch it."""
-    gain = 1 / QUANTITIES["cl"].tolerance
-    return {Probe("cl", point, 1.0): gain, Probe("cl", point): -gain}, -gain * _LIFT_RESERVE, False
-
-
 class Problem:
-    """`opinions` is how many networks give the drag. With none, only the limits are evaluated, and the cost is 0."""
+    """Each of `drag_by` gives an opinion of the drag. With none, only the limits are evaluated, and the cost is 0."""
 
-    def __init__(self, brief: Brief, limits: Sequence[Limit], opinions: Literal[0, 1, 2]) -> None:
-        self.brief, self._count, self._has_objective = brief, len(brief.point), opinions > 0
-        # A trailing edge of one given size is kept by the directions of search.
-        self._shape = [
-            (k, _sides(k)) for k in limits if k.point is None and not (k.quantity == "te_gap" and k.is_number)
+    def __init__(self, spec: Spec, evaluator: Surrogate, drag_by: Sequence[Surrogate]) -> None:
+        self.spec, self._has_objective = spec, bool(drag_by)
+        self._caution = _CALIBRATED if evaluator.has_uncertainty else _STOCK
+        self._lifts, points = spec.lift[0].tolist(), range(spec.point_count)
+        self._shape_limits: list[tuple[Limit, list[_Side]]] = []
+        self._stall_limits: dict[int, list[tuple[Limit, _Side]]] = {}
+        rows = []
+        for limit in spec.limits:
+            quantity, point, _ = limit.subject
+            if point is None:
+                # A trailing edge of one given size is kept by the directions of search.
+                if not (quantity == "te_gap" and limit.is_number):
+                    self._shape_limits.append((limit, _sides(limit)))
+            elif quantity in STALL_QUANTITIES:
+                self._stall_limits.setdefault(point, []).extend((limit, side) for side in _sides(limit))
+            else:
+                rows += [row for side in _sides(limit) for row in self._rows(limit, point, side)]
+        rows += [
+            self._reserve(k.subject.point) for k in spec.limits if k.subject.point is not None and self._may_stall(k)
         ]
-        sums = [row for k in limits if k.point is not None for side in _sides(k) for row in _sums(k, k.point, side)]
-        sums += [_reserve(k.point) for k in limits if k.point is not None and _may_stall(brief, k, k.point)]
-        lift = [Probe("cl", point) for point in range(self._count)]
-        drag = [Probe("cd", point, shift) for shift in _ASIDE for point in range(self._count)] * self._has_objective
-        probes = list(dict.fromkeys([*lift, *drag, *(probe for weights, _, _ in sums for probe in weights)]))
-        self._probes = [Probes(brief, probes), *([Probes(brief, drag, _SECOND_OPINION)] if opinions == 2 else [])]
-        self._rows = [
-            (
-                torch.tensor([offset for _, offset, kind in sums if kind == equal], dtype=torch.float64),
-                torch.tensor(
-                    [[w.get(probe, 0.0) for w, _, kind in sums if kind == equal] for probe in probes],
-                    dtype=torch.float64,
-                ),
-            )
-            for equal in (True, False)
-        ]
+
+        # The probes that are read as blocks come first, in this order.
+        drag, beside = [], []
+        if drag_by:
+            lean = self._caution.pessimism
+            drag = [Probe("cd", p, self._side(p) * shift, lean=lean) for shift in self._caution.shifts for p in points]
+            self._ends, upward = spec.beside[0].nonzero().unbind(1)
+            self._end_weights = spec.beside[0][self._ends, upward].double()
+            shifts = torch.where(upward > 0, BESIDE_DEGREES, -BESIDE_DEGREES)
+            beside = [Probe("cd", p, s, lean=lean) for p, s in zip(self._ends.tolist(), shifts.tolist(), strict=True)]
+        probes = [*(Probe("cl", point) for point in points), *drag, *beside]
+        self._drag = slice(len(points), len(points) + len(drag))
+        self._beside = slice(self._drag.stop, len(probes))
+        self._fan, self._fans = fan(evaluator.polar_step).double(), dict[tuple[int, int], slice]()
+        for point in self._stall_limits:
+            for side in (1, -1) if math.isnan(self._lifts[point]) else (self._side(point),):
+                self._fans[point, side] = slice(len(probes), len(probes) + len(self._fan))
+                probes += [Probe("cl", point, side * degrees) for degrees in self._fan.tolist()]
+        probes += dict.fromkeys(probe for row in rows for probe in row.gains if probe not in probes)
+
+        self._probes = [Probes(spec, probes, evaluator), *(Probes(spec, drag, other) for other in drag_by[1:])]
+        self._equalities = _matrix([row for row in rows if row.is_equality], probes)
+        self._inequalities = _matrix([row for row in rows if not row.is_equality], probes)
+        self._step = evaluator.polar_step
+        self.free_flaps = (spec.travel[0, :, 0] < spec.travel[0, :, 1]).nonzero()[:, 0]
+
+    def _side(self, point: int) -> int:
+        return -1 if self._lifts[point] < 0 else 1
+
+    def _rows(self, limit: Limit, point: int, side: _Side) -> list[_Row]:
+        quantity, (gain, offset, is_equality) = limit.subject.quantity, side
+        # The figure is leaned toward the bound that it must keep to.
+        lean = 0.0 if is_equality else -math.copysign(self.spec.margin, gain)
+        probe = Probe(quantity, point, lean=lean, most_lean=math.inf if is_equality else (limit.high - limit.low) / 4)
+        if quantity == "trip_loss":
+            up, clean = self._side(point), probe._replace(figure="cl", lean=self._side(point) * lean)
+            rough = clean._replace(lean=-clean.lean, is_tripped=True)
+            return [_Row({clean: up * gain, rough: -up * gain}, offset, is_equality)]
+        ranks = CP_RANKS if quantity == "cp_min" and gain > 0 and not is_equality else 1
+        return [_Row({probe._replace(rank=rank): gain}, offset, is_equality) for rank in range(ranks)]
+
+    def _may_stall(self, limit: Limit) -> bool:
+        """Whether the limit is a lift that could end up as the section's greatest. At a low one, drag prevents that."""
+        is_weightless = not self.spec.weight[0, limit.subject.point]
+        return limit.subject.origin == "lift" and (abs(limit.low) > _HIGH_LIFT or is_weightless)
+
+    def _reserve(self, point: int) -> _Row:
+        """Further on there is more lift, so the polar passes through the point and does not just touch it."""
+        side, gain = self._side(point), 1 / QUANTITIES["cl"].tolerance
+        beyond = Probe("cl", point, side * self._caution.reserve_shift, lean=-side * self.spec.margin)
+        return _Row({beyond: side * gain, Probe("cl", point): -side * gain}, -gain * _LIFT_RESERVE, False)
+
+    def _cost(self, figures: Sequence[Tensor]) -> Tensor:
+        own, count = figures[0], self.spec.point_count
+        drag = torch.cat([own[:, self._drag], *figures[1:]], 1).view(len(own), -1, count).mean(1)
+        cost = self.spec.objective.cost(self.spec.objective.figure(own[:, :count], drag, self.spec.weight.double()))
+        if len(self._ends):
+            cost = cost + beside_cost(own[:, self._beside], drag[:, self._ends], self._end_weights).sum(1)
+        return cost
+
+    def _stall_margins(self, at: Candidate, figures: Tensor, uncertainty: Tensor) -> list[tuple[Tensor, _Side]]:
+        """What each side of a limit on stall bounds (B, 1)."""
+        bounded = []
+        for point, limits in self._stall_limits.items():
+            side = 1 if (point, -1) not in self._fans or ((point, 1) in self._fans and figures[0, point] >= 0) else -1
+            rows = self._fans[point, side]
+            lift, angles = figures[:, rows].T, at.alpha[:, point] + side * self._fan[:, None]
+            doubt = (self.spec.margin * uncertainty[rows, None]).expand_as(lift)
+            held = stall_figures(angles, lift, doubt, lift.new_tensor(side), self._step)
+            for limit, edge in limits:
+                value, margin = held[limit.subject.quantity]
+                margin = margin.clamp_max((limit.high - limit.low) / 4)
+                bounded.append(((value - math.copysign(1, edge.gain) * margin)[:, None], edge))
+        return bounded
 
     def _values(
-        self, ordinates: Tensor, figures: Sequence[Tensor], costs: Sequence[Term], margins: Sequence[Term]
+        self, at: Candidate, figures: Sequence[Tensor], doubts: Tensor, costs: Sequence[Term], margins: Sequence[Term]
     ) -> Values:
-        own, lift = figures[0], figures[0][:, : self._count]
+        ordinates, own = at.ordinates, figures[0]
         cost = sum((term(ordinates) for term in costs), ordinates.new_zeros(len(ordinates)))
         if self._has_objective:
-            drags = torch.cat([own[:, self._count : self._count * (1 + len(_ASIDE))], *figures[1:]], 1)
-            cost = cost + self.brief.cost(self.brief.figure(lift, drags.view(len(own), -1, self._count).mean(1)))
-        equal, unequal = ([torch.addmm(offsets, own, weights)] for offsets, weights in self._rows)
-        for limit, sides in self._shape:
-            value = geometric(limit, ordinates)[:, None]
-            for gain, offset, is_equal in sides:
-                # The peak hops between stations, so those beside it are held under a ceiling too.
-                bounded = thickness(ordinates).topk(3).values if limit.quantity == "thickness" and gain < 0 else value
-                (equal if is_equal else unequal).append(gain * bounded + offset)
+            cost = cost + self._cost(figures)
+        equal, unequal = (
+            [torch.addmm(offsets, own, gains)] for offsets, gains in (self._equalities, self._inequalities)
+        )
+        bounded = [(_of_shape(k, side, ordinates), side) for k, sides in self._shape_limits for side in sides]
+        for values, (gain, offset, is_equality) in (*bounded, *self._stall_margins(at, own, doubts)):
+            (equal if is_equality else unequal).append(gain * values + offset)
+        if len(self.free_flaps):
+            flap, travel = at.flap[:, self.free_flaps], self.spec.travel[0, self.free_flaps]
+            unequal += [(flap - travel[:, 0]) / _FLAP_TOLERANCE, (travel[:, 1] - flap) / _FLAP_TOLERANCE]
         unequal += [margin(ordinates) for margin in margins]
-        return Values(cost, torch.cat(equal, 1), torch.cat(unequal, 1), lift)
+        return Values(cost, torch.cat(equal, 1), torch.cat(unequal, 1), own[:, : self.spec.point_count])
 
     def at(
-        self, ordinates: Tensor, alpha: Tensor, costs: Sequence[Term], margins: Sequence[Term]
-    ) -> tuple[Values, Callable[[Tensor, Tensor], Values]]:
-        """The values at one profile (1, 2, N) and its alphas (1, P), and a function for them at a batch close by."""
-        kulfan = fit_kulfan(ordinates)
-        figures, tangents = zip(*(probes(kulfan[0], alpha[0]) for probes in self._probes), strict=True)
+        self, candidate: Candidate, costs: Sequence[Term], margins: Sequence[Term]
+    ) -> tuple[Values, Callable[[Candidate], Values]]:
+        """The values at a candidate of one row, and a function for them at a batch close by.
 
-        def close_by(profiles: Tensor, alphas: Tensor) -> Values:
-            steps = fit_kulfan(profiles) - kulfan, alphas - alpha
-            return self._values(profiles, [tangent(*steps) for tangent in tangents], costs, margins)
+        `costs` are added to the objective, and `margins` to the inequalities.
+        """
+        linear = [Linearised(probes, candidate) for probes in self._probes]
 
-        return self._values(ordinates, figures, costs, margins), close_by
+        def close_by(candidates: Candidate) -> Values:
+            figures = [each.near(candidates) for each in linear]
+            return self._values(candidates, figures, linear[0].uncertainty, costs, margins)
+
+        figures = [each.figures for each in linear]
+        return self._values(candidate, figures, linear[0].uncertainty, costs, margins), close_by
+
+
+def _matrix(rows: Sequence[_Row], probes: Sequence[Probe]) -> tuple[Tensor, Tensor]:
+    """The rows' offsets (n,) and their gains (R, n)."""
+    gains = torch.zeros(len(probes), len(rows), dtype=torch.float64).numpy()
+    for column, row in enumerate(rows):
+        for probe, gain in row.gains.items():
+            gains[probes.index(probe), column] = gain
+    return torch.tensor([row.offset for row in rows], dtype=torch.float64), torch.from_numpy(gains)
+
+
+def _of_shape(limit: Limit, side: _Side, ordinates: Tensor) -> Tensor:
+    """What one side of a limit on the shape bounds (B, n)."""
+    about = QUANTITIES[limit.subject.quantity]
+    parts = about.least_of if side.gain > 0 else about.greatest_of
+    if parts and not side.is_equality:
+        return parts(ordinates)
+    return (about.measure(ordinates) if about.measure else thickness_at(ordinates, limit.x))[:, None]

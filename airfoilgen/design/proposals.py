@@ -1,4 +1,4 @@
-"""Starting shapes for a brief, from the generator."""
+"""Starting shapes for a brief, from a generator that knows only requests at one point."""
 
 import math
 
@@ -6,48 +6,78 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero import LIFT_SLOPE
+from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.brief import Brief
-from airfoilgen.spec.grid import CLASS_COUNT, class_requirements
-from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE, Requirements, measure
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.grid import CLASS_COUNT, class_requests
+from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, REQUESTED, requests
+from airfoilgen.spec.spec import Spec
+
+_THICKNESS_SPAN = (0.05, 0.42)
+# A section's area is about this share of its thickness.
+_FULLNESS = 0.65
+# The lift of a typical section at an alpha of 0, and a typical alpha, for points that give no lift.
+_TYPICAL_LIFT, _TYPICAL_ALPHA = 0.4, 4.0
+# Up to this share of the lift comes from camber. Above 1 the section flies nose down, as aft-loaded ones do.
+_MOST_FROM_CAMBER = 1.6
+_CL, _CD, _CM, _THICKNESS = range(len(REQUESTED))
 
 
-def _thickness_range(brief: Brief) -> tuple[float, float]:
+def _thickness_range(spec: Spec) -> tuple[float, float]:
     """A little above the least thickness that the limits imply, since thin sections have the least drag."""
-    floors, ceiling = [0.05], math.inf
-    for limit in brief.limits():
-        if limit.x is not None and limit.low > 0:
-            floors.append(limit.low / max(0.3, math.sin(math.pi * limit.x**0.7)))
-        floors += [limit.low / 0.65] * (limit.quantity == "area") + [limit.low] * (limit.quantity == "thickness")
-        ceiling = limit.high if limit.quantity == "thickness" else ceiling
-    low = min(*[max(floors), 0.42, ceiling])
+    floor, ceiling = _THICKNESS_SPAN[0], math.inf
+    for (quantity, _, _), low, high, x in spec.limits:
+        if quantity == "thickness_at":
+            floor = max(floor, low / max(0.3, math.sin(math.pi * x**0.7)))
+        elif quantity == "area":
+            floor = max(floor, low / _FULLNESS)
+        elif quantity == "thickness":
+            floor, ceiling = max(floor, low), high
+    low = min(floor, _THICKNESS_SPAN[1], ceiling)
     return low, min(low + 0.01, ceiling)
 
 
-def propose(generator: Generator, brief: Brief, count: int, seed: int) -> Tensor:
-    """Profiles (count, 2, N), each asked for low drag at one of the brief's points and for its thickness and moment."""
-    if generator.architecture.diffusion.condition == "classes":
-        return sample_profiles(generator, class_requirements(torch.arange(count) % CLASS_COUNT), seed).cpu()
-    random = torch.Generator().manual_seed(seed)
-    weights = torch.tensor([point.weight for point in brief.point])
-    chosen = weights.multinomial(count, replacement=True, generator=random)
-    lifts = torch.tensor(
-        [point.lift if point.lift is not None else 0.4 + LIFT_SLOPE * (point.alpha or 4) for point in brief.point]
+def _lifts(spec: Spec) -> Tensor:
+    """Each point's lift (P,), or a guess of it."""
+    lifts = spec.lift[0].where(
+        spec.lift[0].isfinite(), _TYPICAL_LIFT + LIFT_SLOPE * spec.alpha[0].nan_to_num(_TYPICAL_ALPHA)
     )
-    # The brief leaves open how much of the lift comes from camber, so the proposals try many shares.
-    # Above 1 the section flies nose down, as aft-loaded ones do.
-    from_camber = (
-        (lifts @ weights / weights.sum()) * (1.6 * torch.rand(count, generator=random)) * (not brief.geometry.symmetric)
-    )
-    alpha = ((lifts[chosen] - from_camber) / LIFT_SLOPE).clamp(*ALPHA_RANGE)
-    re = torch.tensor([point.re for point in brief.point])[chosen].clamp(*RE_RANGE)
+    for (quantity, point, _), low, high, _ in spec.limits:
+        if quantity == "cl":
+            lifts[point] = lifts[point].clamp(low, high)
+    return lifts
 
-    bounds = torch.tensor([-math.inf, math.inf]).repeat(count, 4, 1)
-    bounds[:, 0] = (from_camber + LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
-    bounds[:, 2, 0] = max((limit.low for limit in brief.limits() if limit.quantity == "cm"), default=-math.inf)
-    bounds[:, 3] = torch.tensor(_thickness_range(brief))
-    wanted = Requirements(re, alpha, *bounds.unbind(-1))
+
+def propose(generator: Generator, spec: Spec, count: int, seed: int) -> Tensor:
+    """Profiles (count, 2, N), each asked for low drag at one of the spec's points and for its thickness and moment."""
+    lifts, weights = _lifts(spec), spec.weight[0]
+    mean_lift = lifts @ weights / weights.sum()
+    moments = [limit for limit in spec.limits if limit.subject.quantity == "cm"]
+    if mean_lift >= 0:
+        return _upright(generator, spec, lifts, max((k.low for k in moments), default=-math.inf), count, seed)
+    # The generator knows sections that lift upward, so downforce is designed upside down.
+    return -_upright(generator, spec, -lifts, max((-k.high for k in moments), default=-math.inf), count, seed).flip(1)
+
+
+def _upright(generator: Generator, spec: Spec, lifts: Tensor, least_cm: float, count: int, seed: int) -> Tensor:
+    if generator.architecture.diffusion.condition == "classes":
+        return sample_profiles(generator, class_requests(torch.arange(count) % CLASS_COUNT), seed).cpu()
+    random, weights = torch.Generator().manual_seed(seed), spec.weight[0]
+    chosen = weights.multinomial(count, replacement=True, generator=random)
+    # The brief leaves open how much of the lift comes from camber, so the proposals try many shares.
+    from_camber = lifts @ weights / weights.sum() * (_MOST_FROM_CAMBER * torch.rand(count, generator=random))
+    if spec.symmetric[0]:
+        from_camber = torch.zeros(count)
+    alpha = ((lifts[chosen] - from_camber) / LIFT_SLOPE).clamp(*ALPHA_RANGE)
+    point = OperatingPoint(torch.as_tensor(spec.point.re).expand(1, len(lifts))[0, chosen].clamp(*RE_RANGE), alpha)
+
+    bounds = torch.tensor([-math.inf, math.inf]).repeat(count, len(REQUESTED), 1)
+    bounds[:, _CL] = (from_camber + LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
+    bounds[:, _CM, 0] = least_cm
+    bounds[:, _THICKNESS] = torch.tensor(_thickness_range(spec))
+    wanted = requests(point, *bounds.unbind(-1))
     # How low drag can be is not known beforehand: ask for less than a first draw has.
-    wanted.high[:, 1] = 0.8 * measure(sample_profiles(generator, wanted, seed).cpu(), wanted.point)[0][:, 1]
-    return sample_profiles(generator, wanted, seed).cpu()
+    first = assess(sample_profiles(generator, wanted, seed).cpu(), wanted, generator.evaluator)
+    bounds[:, _CD, 1] = 0.8 * first.values[:, _CD]
+    return sample_profiles(generator, requests(point, *bounds.unbind(-1)), seed).cpu()

@@ -1,5 +1,6 @@
-"""Optimising one brief: among the shapes that NeuralFoil sees whole, and then as CS-Reps."""
+"""Optimising one spec: among the shapes that a network sees whole, and then as CS-Reps."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -7,71 +8,111 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.kulfan import fit_kulfan, kulfan_basis
+from airfoilgen.aero.neuralfoil import LARGEST_SIZE, neuralfoil
 from airfoilgen.design import guards
 from airfoilgen.design.problem import Problem, Term
-from airfoilgen.design.solvers import Candidate, Solution, Space
+from airfoilgen.design.solvers import Solution, Space
+from airfoilgen.design.watch import Watch
 from airfoilgen.geometry.csrep import circle_fronts, sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
 from airfoilgen.geometry.extract import extract
-from airfoilgen.geometry.measures import MOST_REVERSALS, faults, reversals, te_gap
-from airfoilgen.spec.assessment import Assessment, assess
-from airfoilgen.spec.brief import Brief, Limit
+from airfoilgen.geometry.measures import faults, reversals, te_gap
+from airfoilgen.spec.assessment import Assessment, Candidate, assess, reassess
+from airfoilgen.spec.quantities import QUANTITIES
+from airfoilgen.spec.spec import Limit, Spec, Subject
 
 APART = 2e-3
 NEARLY_AS_GOOD = 0.015
-_STEPS, _VARIANT_STEPS, _RESTORING_STEPS, _SETTLING_ROUNDS = 60, 4, 40, 4
+_STEPS, _VARIANT_STEPS, _RESTORING_STEPS, _SETTLING_STEPS = 60, 4, 40, 8
+_GUARDING_ROUNDS, _SETTLING_ROUNDS = 3, 4
 _ROUGH_ACCURACY = 1e-3
+# In ranking starts: the cost of a miss, on a logarithmic scale of tolerances.
+_PRICE_OF_A_MISS = 0.03
+# A gap under this is a sharp tail.
+_SHARP = 1e-6
 
 
 class Finished(NamedTuple):
+    """Valid CS-Reps (B, 2, K), and how their profiles fare."""
+
     csrep: Tensor
     assessment: Assessment
-    met: Tensor
+
+    def take(self, rows: Sequence[int]) -> "Finished":
+        return Finished(self.csrep[list(rows)], self.assessment.take(list(rows)))
+
+
+def trust_limits(spec: Spec) -> list[Limit]:
+    """A spec's least confidence, as a limit at each point."""
+    points = range(spec.point_count) if spec.least_confidence else ()
+    return [Limit(Subject("confidence", point, "trust"), spec.least_confidence, math.inf) for point in points]
 
 
 class Search:
-    """`limits` are the brief's and the guards'. `costs` are added to the objective."""
+    """For a spec of one row. `costs` are added to its objective."""
 
-    def __init__(self, brief: Brief, limits: Sequence[Limit], costs: Sequence[Term] = ()) -> None:
-        self.brief, self.costs = brief, [guards.roughness, *costs]
-        self.most_reversals = min(brief.geometry.max_reversals, MOST_REVERSALS)
-        self.gap = next((limit for limit in limits if limit.quantity == "te_gap"), Limit("te_gap", 0, 0.25))
-        self.limits = list(dict.fromkeys([*limits, self.gap]))
-        self.directions = guards.smooth_directions(brief.geometry.symmetric, not self.gap.is_number)
+    def __init__(self, spec: Spec, evaluator: Surrogate, watch: Watch, costs: Sequence[Term] = ()) -> None:
+        self.spec, self.evaluator, self.watch, self.costs = spec, evaluator, watch, tuple(costs)
+        self.is_symmetric, self.most_reversals = bool(spec.symmetric[0]), spec.most_reversals[0]
+        any_gap = Limit(Subject("te_gap"), *QUANTITIES["te_gap"].possible)
+        gap = next((limit for limit in spec.limits if limit.subject.quantity == "te_gap"), any_gap)
+        self.gap = gap._replace(low=max(gap.low, 0))
+        self.directions = guards.smooth_directions(self.is_symmetric, not self.gap.is_number)
+        self._guarded_spec = spec.with_limits([*(k for k in spec.limits if k != gap), self.gap, *trust_limits(spec)])
+
+    def of(self, spec: Spec) -> "Search":
+        """The same search for another spec."""
+        return Search(spec, self.evaluator, self.watch, self.costs)
 
     @cached_property
-    def _problem(self) -> Problem:
-        return Problem(self.brief, self.limits, opinions=2)
+    def problem(self) -> Problem:
+        """An evaluator that does not know its uncertainty gets a second opinion of the drag."""
+        others = [] if self.evaluator.has_uncertainty else [neuralfoil(LARGEST_SIZE)]
+        return Problem(self._guarded_spec, self.evaluator, drag_by=[self.evaluator, *others])
 
     @cached_property
     def _limits_alone(self) -> Problem:
-        return Problem(self.brief, self.limits, opinions=0)
+        return Problem(self._guarded_spec, self.evaluator, drag_by=[])
 
     def admit(self, ordinates: Tensor) -> Tensor:
-        """The nearest shapes in the family that is searched, with the brief's symmetry and trailing edge."""
+        """The nearest shapes in the family that is searched, with the spec's symmetry and trailing edge."""
         ordinates = ordinates.double()
-        weights = fit_kulfan((ordinates - ordinates.flip(1)) / 2 if self.brief.geometry.symmetric else ordinates)
+        weights = fit_kulfan((ordinates - ordinates.flip(1)) / 2 if self.is_symmetric else ordinates)
         weights[:, -1] = weights[:, -1].clamp(self.gap.low, self.gap.high)
         return torch.einsum("bk,ksn->bsn", weights, kulfan_basis())
 
     def starts(self, ordinates: Tensor) -> list[Candidate]:
         """The shapes as starting points, most promising first."""
-        seen = assess(self.admit(ordinates), self.brief, rough=True)
-        promise = self.brief.cost(seen.figure) + 0.03 * seen.misses(self.limits).log1p().sum(1)
-        return [Candidate(seen.ordinates[row], seen.points["alpha"][row]) for row in promise.argsort()]
+        found = assess(self.admit(ordinates), self._guarded_spec, self.evaluator, rough=True)
+        promise = found.cost + _PRICE_OF_A_MISS * found.shortfalls.log1p().sum(1)
+        return [found.candidate.take(row) for row in promise.argsort().tolist()]
+
+    def resumed(self, earlier: Candidate) -> Candidate:
+        """An earlier design as a start. It keeps its controls if its brief had as many points."""
+        if len(earlier.alpha) != self.spec.point_count:
+            return self.starts(earlier.ordinates[None])[0]
+        alpha = self.spec.alpha[0].where(self.spec.alpha[0].isfinite(), earlier.alpha)
+        flap = earlier.flap.clamp(*self.spec.travel[0].unbind(-1))
+        return Candidate(self.admit(earlier.ordinates[None])[0], alpha, flap)
+
+    def _is_wavy(self, ordinates: Tensor) -> bool:
+        return bool((reversals(ordinates) > self.most_reversals).any())
 
     def _guarded(self, start: Candidate, solve: Callable[[Candidate, list[Term]], Solution]) -> Solution:
         """Constraints on where the peak and the reversals lie hinder the search, so they come in only if needed."""
         peak, bends = guards.one_peak(), list[Term]()
-        for _ in range(3):
+        for _ in range(_GUARDING_ROUNDS):
             solution = solve(start, [guards.soundness, peak, *bends])
             start, shape = solution.candidate, solution.candidate.ordinates
-            two_peaks, wavy = faults(shape[None])["second thickness peak"], reversals(shape).max() > self.most_reversals
-            if not (two_peaks or wavy):
+            has_two_peaks, is_wavy = faults(shape[None])["second thickness peak"], self._is_wavy(shape)
+            if not (has_two_peaks or is_wavy):
                 return solution
-            peak = guards.one_peak(shape) if two_peaks else peak
-            bends = [guards.few_reversals(shape, self.most_reversals)] if wavy else bends
+            if has_two_peaks:
+                peak = guards.one_peak(shape)
+            if is_wavy:
+                bends = [guards.few_reversals(shape, self.most_reversals)]
         return solution._replace(violation=max(solution.violation, 1.0))
 
     def optimise(
@@ -82,35 +123,39 @@ class Search:
         steps: int = _STEPS,
         directions: Tensor | None = None,
     ) -> Solution:
+        """The best shape near `start` within the limits or, failing that, the one that misses them least.
+
+        `margins` and `costs` hold for this solve only. `steps` is the most that SLSQP may take. `directions` are those
+        of an earlier solution nearby, in which it needs fewer.
+        """
+        all_costs = [guards.roughness, *self.costs, *costs]
+
         def solve(start: Candidate, guarding: list[Term]) -> Solution:
-            space = Space(
-                self._problem,
-                start,
-                self.directions if directions is None else directions,
-                [*self.costs, *costs],
-                [*guarding, *margins],
-            )
-            solution = space.minimise(steps)
+            along, all_margins = self.directions if directions is None else directions, [*guarding, *margins]
+            solution = Space(self.problem, start, along, all_costs, all_margins, self.watch).minimise(steps)
             if solution.feasible:
                 return solution
-            return Space(self._problem, solution.candidate, solution.directions, space.costs, space.margins).restore(
-                _RESTORING_STEPS // 4
-            )
+            space = Space(self.problem, solution.candidate, solution.directions, all_costs, all_margins, self.watch)
+            return space.restore(_RESTORING_STEPS // 4)
 
         return self._guarded(start, solve)
 
     def descend(self, start: Candidate) -> Solution:
         """From a start that may be far off. Most of the way needs no second opinion, which costs half of each step."""
-        problem, margins = Problem(self.brief, self.limits, opinions=1), [guards.soundness, guards.one_peak()]
-        near = Space(problem, start, self.directions, self.costs, margins).minimise(_STEPS, _ROUGH_ACCURACY)
+        if self.evaluator.has_uncertainty:
+            return self.optimise(start)
+        problem = Problem(self._guarded_spec, self.evaluator, drag_by=[self.evaluator])
+        costs, margins = [guards.roughness, *self.costs], [guards.soundness, guards.one_peak()]
+        near = Space(problem, start, self.directions, costs, margins, self.watch).minimise(_STEPS, _ROUGH_ACCURACY)
         return self.optimise(near.candidate, directions=near.directions)
 
     def restore(self, start: Candidate) -> Solution:
         """Any shape that meets the limits, or the one that misses them least."""
-        return self._guarded(
-            start,
-            lambda at, margins: Space(self._limits_alone, at, self.directions, (), margins).restore(_RESTORING_STEPS),
-        )
+
+        def solve(start: Candidate, guarding: list[Term]) -> Solution:
+            return Space(self._limits_alone, start, self.directions, (), guarding, self.watch).restore(_RESTORING_STEPS)
+
+        return self._guarded(start, solve)
 
     def variant(self, best: Solution, others: Sequence[Solution], random: torch.Generator) -> Solution:
         """The best design that is apart from all the others, sought from a random step off the best one."""
@@ -125,42 +170,41 @@ class Search:
             return self.optimise(found.candidate, [margin], steps=4 * _VARIANT_STEPS, directions=found.directions)
         return found
 
-    def _settle(self, csrep: Tensor, alpha: Tensor) -> Tensor:
-        """The least change to a CS-Rep that brings it back within the limits."""
+    def _settle(self, csrep: Tensor, controls: Candidate) -> tuple[Tensor, Tensor]:
+        """The least change to a CS-Rep, and to its flaps, that brings it back within the limits."""
         csrep, ordinates, contacts = sweep(csrep[None].double())
-        moves = guards.smooth_moves(self.brief.geometry.symmetric)
+        moves = guards.smooth_moves(self.is_symmetric)
         directions = torch.einsum("mk,ksn->msn", moves, ordinate_jacobian(csrep, contacts)[0])
-        wavy = reversals(ordinates).max() > self.most_reversals
-        bends = [guards.few_reversals(ordinates[0], self.most_reversals)] if wavy else []
-        step = Space(self._limits_alone, Candidate(ordinates[0], alpha), directions, (), bends).restore(8).step
-        return (csrep[0] + (step @ moves).view(2, CONTROL_COUNT)).float()
+        bends = [guards.few_reversals(ordinates[0], self.most_reversals)] if self._is_wavy(ordinates) else []
+        space = Space(self._limits_alone, controls._replace(ordinates=ordinates[0]), directions, (), bends, self.watch)
+        settled = space.restore(_SETTLING_STEPS)
+        return (csrep[0] + (settled.step @ moves).view(2, CONTROL_COUNT)).float(), settled.candidate.flap.float()
 
-    def _measure(self, csrep: Tensor, gap: Tensor, alpha: Tensor) -> Finished:
+    def _measure(self, csrep: Tensor, gap: Tensor, controls: Candidate) -> Finished:
         """Make exact what a fit has only nearly, which is symmetry and the trailing edge's gap, and measure afresh."""
-        csrep[:, 0] *= not self.brief.geometry.symmetric
-        csrep[:, 1, -1] *= gap > 0
-        for _ in range(2 * bool(gap.any())):
-            # The whole taper moves, since the last radius may not exceed the one before it.
-            csrep[:, 1] += (gap - te_gap(sweep(csrep).ordinates))[:, None] / 2 * circle_fronts(csrep) ** 4
+        if self.is_symmetric:
+            csrep[:, 0] = 0
+        csrep[gap == 0, 1, -1] = 0
+        if gap.any():
+            for _ in range(2):
+                # The whole taper moves, since the last radius may not exceed the one before it.
+                csrep[:, 1] += (gap - te_gap(sweep(csrep).ordinates))[:, None] / 2 * circle_fronts(csrep) ** 4
         csrep, ordinates, _ = sweep(csrep)
-        seen = assess(ordinates, self.brief, alpha)
-        return Finished(
-            csrep, seen, ~seen.misses(self.limits).any(1) & (reversals(ordinates).amax(1) <= self.most_reversals)
-        )
+        flap = controls.flap.float().clamp(*self.spec.travel.unbind(-1))
+        return Finished(csrep, reassess(Candidate(ordinates, controls.alpha.float(), flap), self.spec, self.evaluator))
 
     def finish(self, solutions: Sequence[Solution]) -> Finished:
         """The solutions as valid CS-Reps."""
-        shapes, alpha = (
-            torch.stack(part) for part in zip(*(solution.candidate for solution in solutions), strict=True)
-        )
-        gap = te_gap(shapes).float()
-        gap = gap.where(gap > 1e-6, 0)
-        finished = self._measure(extract(shapes).csrep, gap, alpha)
+        found = Candidate.stack([solution.candidate for solution in solutions])
+        gap = te_gap(found.ordinates).float()
+        gap = gap.where(gap > _SHARP, 0)
+        finished = self._measure(extract(found.ordinates).csrep, gap, found)
         for _ in range(_SETTLING_ROUNDS):
-            rows = [row for row, solution in enumerate(solutions) if solution.feasible and not finished.met[row]]
-            if not rows:
+            csrep, controls, met = finished.csrep, finished.assessment.candidate, finished.assessment.met
+            unsettled = [row for row, solution in enumerate(solutions) if solution.feasible and not met[row]]
+            if not unsettled:
                 break
-            csrep, alpha = finished.csrep, finished.assessment.points["alpha"]
-            csrep[rows] = torch.stack([self._settle(csrep[row], alpha[row]) for row in rows])
-            finished = self._measure(csrep, gap, alpha)
+            for row in unsettled:
+                csrep[row], controls.flap[row] = self._settle(csrep[row], controls.take(row))
+            finished = self._measure(csrep, gap, controls)
         return finished

@@ -1,42 +1,67 @@
 """`design`: the generator proposes, and a constrained optimiser finishes."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import torch
-from threadpoolctl import threadpool_limits
-from torch import Tensor
 
-from airfoilgen.base.hardware import torch_threads
+from airfoilgen.aero.evaluator import PLAUSIBLE
 from airfoilgen.design import guards
-from airfoilgen.design.confirmation import refine
+from airfoilgen.design.confirmation import judge, refine
 from airfoilgen.design.conflict import conflict
 from airfoilgen.design.proposals import propose
 from airfoilgen.design.search import APART, Finished, Search
-from airfoilgen.design.solvers import Candidate, Solution
-from airfoilgen.design.tables import brief_designs, with_changes
-from airfoilgen.generate.targets import check_count
+from airfoilgen.design.solvers import Solution
+from airfoilgen.design.tables import Reference, brief_result
+from airfoilgen.design.watch import Watch
 from airfoilgen.geometry.distinct import separation
-from airfoilgen.geometry.measures import te_gap
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.brief import QUANTITIES, Brief, Limit
+from airfoilgen.spec.assessment import Assessment, Candidate, reassess
+from airfoilgen.spec.brief import Brief
+from airfoilgen.spec.compiling import Compiled, compile_brief
+from airfoilgen.spec.requests import check_count
 from airfoilgen.spec.results import Result
+from airfoilgen.spec.spec import Spec
 
 MOST_DESIGNS = 64
 _PROPOSALS = 48
 _TRIES = 3
-_CONFIDENCE = (0.9, 0.5)
-_XFOIL_POOL = 8
-# With a section to improve, moving its surfaces this far has to gain 1%.
-_LOYALTY = 0.01
+_XFOIL_POOL = 6
+_LEAST_MARGIN = 0.5
 
 
-def _limits(brief: Brief, confidence: float, original: Tensor | None) -> list[Limit]:
-    """Unless the brief says otherwise, the trailing edge is sharp, or stays as the original has it."""
-    gap = 0.0 if original is None or te_gap(original) < QUANTITIES["te_gap"].tolerance else float(te_gap(original))
-    trailing_edge = [] if brief.geometry.te_gap else [Limit("te_gap", gap, gap)]
-    trust = [Limit("confidence", confidence, math.inf, point) for point in range(len(brief.point)) if confidence]
-    return [*brief.limits(), *trailing_edge, *trust]
+@dataclass(frozen=True)
+class Options:
+    n: int = 1
+    seed: int = 0
+    # The section to compare with, and whether to start from it and stay near it.
+    reference: Reference | None = None
+    original: Reference | None = None
+    # An earlier design to go on from, in place of the generator's proposals.
+    resume: Candidate | None = None
+    xfoil: bool = False
+    watch: Watch = field(default_factory=Watch)
+
+
+def _easings(compiled: Compiled, xfoil: bool) -> list[Spec]:
+    """The spec, and then what is tried if it cannot be met. Only what the brief did not state itself is eased."""
+    stated, specs = compiled.brief.guards, [compiled.spec]
+    if stated.confidence is None:
+        specs.append(replace(specs[-1], least_confidence=PLAUSIBLE))
+    specs.append(specs[-1].with_limits([k for k in specs[-1].limits if k.subject.origin != "default"]))
+    if stated.margin is None:
+        # XFoil needs no margin, since it has the last word.
+        specs.append(replace(specs[-1], margin=0.0 if xfoil else _LEAST_MARGIN))
+    if any(subject.origin == "sonic" for subject in compiled.spec.subjects):
+        specs.append(specs[-1].with_limits([k for k in specs[-1].limits if k.subject.origin != "sonic"]))
+    return specs
+
+
+def _starts(search: Search, generator: Generator, options: Options) -> list[Candidate]:
+    if options.resume:
+        return [search.resumed(options.resume)] * 2
+    own = search.starts(options.original.ordinates[None]) if options.original else []
+    return [*own, *search.starts(propose(generator, search.spec, _PROPOSALS, options.seed))][:_TRIES]
 
 
 def _first_design(search: Search, starts: Sequence[Candidate]) -> tuple[Solution, Finished]:
@@ -47,88 +72,119 @@ def _first_design(search: Search, starts: Sequence[Candidate]) -> tuple[Solution
         solution = search.restore(start) if turn else None
         if solution is None or solution.feasible:
             solution = search.descend(solution.candidate if solution else start)
-        if solution.feasible and (finished := search.finish([solution])).met[0]:
+        if solution.feasible and (finished := search.finish([solution])).assessment.met[0]:
             return solution, finished
         tried.append(solution)
     closest = min(tried, key=lambda solution: solution.violation)
     return closest, search.finish([closest])
 
 
+def _eased_design(
+    search: Search, easings: Sequence[Spec], starts: Sequence[Candidate]
+) -> tuple[Search, Solution, Finished]:
+    """A design for the first of the easings that has one, with its search. Failing that, the closest to the last."""
+    solution, finished = _first_design(search, starts)
+    if finished.assessment.met[0]:
+        return search, solution, finished
+    easiest = search.of(easings[-1])
+    found = _first_design(easiest, [solution.candidate, *starts])
+    if found[1].assessment.met[0]:
+        # From a design that meets the easiest spec, a stricter one may be within reach after all.
+        for spec in easings[:-1]:
+            stricter = search.of(spec)
+            solution, finished = _first_design(stricter, [found[0].candidate] * 2)
+            if finished.assessment.met[0]:
+                return stricter, solution, finished
+    return easiest, *found
+
+
 def _add_variants(search: Search, solutions: list[Solution], count: int, random: torch.Generator) -> None:
     for _ in range(2 * (count - len(solutions)) + 2):
-        if (
-            len(solutions) < count
-            and (variant := search.variant(min(solutions, key=lambda s: s.cost), solutions, random)).feasible
-        ):
+        if len(solutions) >= count:
+            return
+        variant = search.variant(min(solutions, key=lambda solution: solution.cost), solutions, random)
+        if variant.feasible:
             solutions.append(variant)
 
 
-def _distinct_rows(finished: Finished, order: Sequence[int], n: int) -> list[int]:
-    ordinates, kept = finished.assessment.ordinates, list[int]()
+def _distinct_rows(found: Assessment, order: Sequence[int], n: int) -> list[int]:
+    kept: list[int] = []
     for row in order:
-        if len(kept) < n and finished.met[row] and (separation(ordinates[row], ordinates[kept]) >= APART).all():
+        is_apart = (separation(found.ordinates[row], found.ordinates[kept]) >= APART).all()
+        if len(kept) < n and found.met[row] and is_apart:
             kept.append(row)
     return kept
 
 
-def _several(
-    search: Search, first: Solution, starts: Sequence[Candidate], n: int, seed: int, xfoil: bool
-) -> tuple[Finished, list[int]]:
-    """More designs round the first, and the rows of the best `n` that are distinct."""
-    solutions, random, wanted = [first], torch.Generator().manual_seed(seed), n + (_XFOIL_POOL - 1) * xfoil
-    # Other starts can end in other optima. Beside XFoil's time they cost little.
-    solutions += [found for start in starts[1:] if xfoil and (found := search.descend(start)).feasible]
+def _several(search: Search, first: Solution, options: Options) -> Finished:
+    """The best `n` distinct designs round the first, or as many as there are."""
+    solutions, random, wanted = [first], torch.Generator().manual_seed(options.seed), options.n
     for _ in range(_TRIES):
         _add_variants(search, solutions, wanted, random)
-        ranked = refine(search, solutions) if xfoil else solutions
-        finished = search.finish(ranked)
-        order = range(len(ranked)) if xfoil else search.brief.cost(finished.assessment.figure).argsort().tolist()
-        rows = _distinct_rows(finished, order, n)
-        if len(rows) == n:
+        finished = search.finish(solutions)
+        rows = _distinct_rows(finished.assessment, finished.assessment.cost.argsort().tolist(), options.n)
+        if len(rows) == options.n:
             break
-        wanted = len(solutions) + n - len(rows)
-    return finished, rows
+        wanted = len(solutions) + options.n - len(rows)
+    return finished.take(rows)
+
+
+def _confirmed(
+    search: Search, first: Solution, starts: Sequence[Candidate], options: Options
+) -> tuple[Finished, Assessment]:
+    """The best `n` distinct designs that XFoil passes, and its figures of them. If it passes none, the closest."""
+    # Other starts can end in other optima. Beside XFoil's time they cost little.
+    solutions = [first, *(found for start in starts[1:] if (found := search.descend(start)).feasible)]
+    _add_variants(search, solutions, 2 * options.n + _XFOIL_POOL, torch.Generator().manual_seed(options.seed))
+    search.watch.stage = "confirming"
+    pool = refine(search, solutions)
+    by_xfoil = Assessment.join([each.by_xfoil for each in pool])
+    rows = _distinct_rows(by_xfoil, range(len(pool)), options.n) or [0]
+    ours = Candidate.stack([pool[row].finished.assessment.candidate.take(0) for row in rows])
+    csrep = torch.cat([pool[row].finished.csrep for row in rows])
+    return Finished(csrep, reassess(ours, search.spec, search.evaluator)), by_xfoil.take(rows)
+
+
+def _why_not(search: Search, compiled: Compiled, closest: Solution, start: Candidate) -> str:
+    if closest.feasible:
+        return "the best shape within the limits leaves them when it is made a valid section"
+    search.watch.stage = "explaining"
+    bare = search.of(replace(search.spec, margin=0.0))
+    if search.spec.margin and search.evaluator.has_uncertainty and bare.restore(closest.candidate).feasible:
+        return "its limits can be met only within the evaluator's uncertainty, so let --xfoil decide"
+    limits = conflict(search, compiled, [start, closest.candidate])
+    return f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
 
 
 @torch.no_grad()
-@torch_threads(1)
-@threadpool_limits.wrap(1, "blas")
-def design(generator: Generator, brief: Brief, n: int, seed: int, original: Tensor | None, xfoil: bool) -> Result:
-    """`original` is a profile (2, N) to improve. The arrays here are so small that more threads only slow them."""
-    check_count(n, seed, MOST_DESIGNS)
-    costs = [] if original is None else [guards.close_to(original, _LOYALTY)]
-    proposals, levels = (
-        propose(generator, brief, _PROPOSALS, seed),
-        _CONFIDENCE if brief.guards.confidence is None else [brief.guards.confidence],
-    )
-    for confidence in levels:
-        search = Search(brief, _limits(brief, confidence, original), costs)
-        starts = [*([] if original is None else search.starts(original[None])), *search.starts(proposals)][:_TRIES]
-        solution, finished = _first_design(search, starts)
-        if finished.met[0]:
-            break
-    else:
-        limits = conflict(brief, search.limits, [starts[0], solution.candidate])
-        closest = brief_designs(search, finished, [0], xfoil)
-        cause = (
-            f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
-        )
-        if solution.feasible:
-            cause = "the best shape within the limits leaves them when it is made a valid section"
-        return brief_designs(search, finished, [], False).short_of(
-            f"no design meets the brief; {cause}. {closest.misses()}", closest
-        )
+def design(generator: Generator, brief: Brief, options: Options) -> Result:
+    check_count(options.n, options.seed, MOST_DESIGNS)
+    evaluator, original, reference = generator.evaluator, options.original, options.reference or options.original
+    compiled = compile_brief(brief, evaluator, reference and reference.ordinates, original and original.ordinates)
+    costs = [guards.stay_near(original.ordinates, brief.guards.max_move)] if original else []
+    search = Search(compiled.spec, evaluator, options.watch, costs)
+    starts = _starts(search, generator, options)
+    search, solution, finished = _eased_design(search, _easings(compiled, options.xfoil), starts)
 
-    finished, rows = _several(search, solution, starts, n, seed, xfoil) if n > 1 or xfoil else (finished, [0])
-    designs = brief_designs(search, finished, rows, xfoil)
-    if confidence != levels[0]:
-        designs = designs.noting(
-            f"No design has a NeuralFoil confidence of {levels[0]} at every point; check these with XFoil."
-        )
-    if original is not None:
-        designs = with_changes(designs, original, search)
-    return (
-        designs
-        if len(rows) == n
-        else designs.short_of(f"only {len(rows)} of {n} designs are {APART:g} of the chord apart", None)
-    )
+    def result(finished: Finished, by_xfoil: Assessment | None) -> Result:
+        return brief_result(compiled, evaluator, finished, by_xfoil, reference, is_original=original is not None)
+
+    def refusal(cause: str, by_xfoil: Assessment | None) -> Result:
+        closest = result(finished, by_xfoil)
+        return closest.none_but_missed(f"no design meets the brief; {cause}. {closest.misses()}")
+
+    if not finished.assessment.met[0]:
+        by_xfoil = judge(finished.assessment, search.spec) if options.xfoil else None
+        if by_xfoil is None or not by_xfoil.met[0]:
+            return refusal(_why_not(search, compiled, solution, starts[0]), by_xfoil)
+    search.watch.stage, by_xfoil = "varying", None
+    if options.xfoil:
+        finished, by_xfoil = _confirmed(search, solution, starts, options)
+        if not by_xfoil.met[0]:
+            return refusal("XFoil passes none of those that were tried", by_xfoil)
+    elif options.n > 1:
+        finished = _several(search, solution, options)
+    designs = result(finished, by_xfoil)
+    if len(designs) < options.n:
+        return designs.short_of(f"only {len(designs)} of {options.n} designs are {APART:g} of the chord apart", None)
+    return designs

@@ -1,4 +1,4 @@
-"""scipy's optimisers on a Problem. The variables are steps along given directions of shape, and the free alphas."""
+"""scipy's optimisers on a Problem. The variables are steps along given directions of shape, free flaps and alphas."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,19 +9,23 @@ import torch
 from scipy.optimize import BFGS, least_squares, minimize
 from torch import Tensor
 
-from airfoilgen.design.problem import INSET, Problem, Term, Values
-from airfoilgen.spec.assessment import POLAR_SPAN
+from airfoilgen.aero.polars import FARTHEST_ALPHA
+from airfoilgen.design.problem import INSET, Problem, Term
+from airfoilgen.design.watch import Watch
+from airfoilgen.spec.assessment import Candidate
 
 # SLSQP has one accuracy for the cost and the constraints, so the constraints are scaled to suit the cost's.
-_ACCURACY = 2e-4
+ACCURACY = 2e-4
 _PER_TOLERANCE = 0.01
 _NUDGE = 1e-6
-_DEGREES_PER_UNIT = 1.5
-
-
-class Candidate(NamedTuple):
-    ordinates: Tensor
-    alpha: Tensor
+# The degrees in a variable's unit, such that the cost curves about as much as along a direction of shape.
+_ALPHA_UNIT, _FLAP_UNIT = 1.5, 10.0
+_LEAST_LIFT_SLOPE = 0.05
+# Among feasible points, a miss of one tolerance costs this much.
+_PRICE_OF_A_MISS = 2e-3
+# While limits are restored, a step of one unit counts as a miss of this many tolerances.
+_RELUCTANCE = 1e-2
+_CURVATURE_SPAN = (0.03, 1e3)
 
 
 class Solution(NamedTuple):
@@ -39,87 +43,107 @@ class Solution(NamedTuple):
         return self.violation < 0.75 * INSET
 
 
+class Arrays(NamedTuple):
+    """A problem's values at one x or, with a last axis for x, their Jacobians."""
+
+    cost: np.ndarray
+    equalities: np.ndarray
+    inequalities: np.ndarray
+    lift: np.ndarray
+
+
 class _Point:
     """The problem's values at one x. Their Jacobians are worked out only if they are asked for."""
 
     def __init__(self, space: "Space", x: np.ndarray) -> None:
         self.space, self.x = space, torch.tensor(x)[None]
-        ordinates, alpha = space.place(self.x)
-        values, self._close_by = space.problem.at(ordinates, alpha, space.costs, space.margins)
-        self.values = [part[0].nan_to_num(0, 1e6, -1e6).numpy() for part in values]
-        self.misses = np.concatenate([self.values[1], self.values[2].clip(max=0)])
-        candidate, step = Candidate(ordinates[0], alpha[0]), self.x[0, : space.direction_count]
-        self.solution = Solution(
-            candidate, float(self.values[0]), float(np.linalg.norm(self.misses)), step, space.directions
-        )
+        candidate = space.place(self.x)
+        values, self._close_by = space.problem.at(candidate, space.costs, space.margins)
+        self.values = Arrays(*(part[0].nan_to_num(0, 1e6, -1e6).numpy() for part in values))
+        self.misses = np.concatenate([self.values.equalities, self.values.inequalities.clip(max=0)])
+        violation, step = float(np.linalg.norm(self.misses)), self.x[0, : len(space.directions)]
+        self.solution = Solution(candidate.take(0), float(self.values.cost), violation, step, space.directions)
 
     @cached_property
-    def jacobians(self) -> list[np.ndarray]:
-        """NeuralFoil's part comes from autograd. The geometry is all but linear, so differences in float64 serve."""
-        nudged: Values = self._close_by(*self.space.place(self.x + self.space.nudges))
-        return [
-            np.ascontiguousarray(np.nan_to_num(part.numpy() - value).T) / _NUDGE
-            for part, value in zip(nudged, self.values, strict=True)
-        ]
+    def jacobians(self) -> Arrays:
+        """The evaluator's part comes from autograd. The geometry is all but linear, so differences in float64 serve."""
+        nudged = self._close_by(self.space.place(self.x + self.space.nudges))
+        changes = (np.nan_to_num(part.numpy() - value) for part, value in zip(nudged, self.values, strict=True))
+        return Arrays(*(np.ascontiguousarray(change.T) / _NUDGE for change in changes))
 
 
 class Space:
-    """The neighbourhood of a start. A step in shape also turns each free alpha so as to keep its lift."""
+    """The neighbourhood of a start. A step in shape or flap also turns each free alpha so as to keep its lift.
+
+    `directions` (M, 2, N) span the shapes. `costs` are added to the problem's, and `margins` to its inequalities.
+    """
 
     def __init__(
-        self, problem: Problem, start: Candidate, directions: Tensor, costs: Sequence[Term], margins: Sequence[Term]
+        self,
+        problem: Problem,
+        start: Candidate,
+        directions: Tensor,
+        costs: Sequence[Term],
+        margins: Sequence[Term],
+        watch: Watch,
     ) -> None:
-        self.problem, self.costs, self.margins = problem, costs, margins
-        self.start, self.direction_count = Candidate(start.ordinates.double(), start.alpha.double()), len(directions)
-        self.directions = directions
-        free = [i for i, point in enumerate(problem.brief.point) if point.alpha is None]
-        self.size = len(directions) + len(free)
+        self.problem, self.directions, self.costs, self.margins = problem, directions, costs, margins
+        self.start, self._watch = Candidate(*(part.double() for part in start)), watch
+        free_alphas = problem.spec.alpha[0].isnan().nonzero()[:, 0]
+        first_alpha = len(directions) + len(problem.free_flaps)
+        self.size = first_alpha + len(free_alphas)
         self.nudges = _NUDGE * torch.eye(self.size, dtype=torch.float64)
-        self.shapes = torch.cat([directions, directions.new_zeros(len(free), *directions.shape[1:])]).flatten(1)
-        self.turns = self.shapes.new_zeros(self.size, len(start.alpha))
-        self.turns[range(len(directions), self.size), free] = _DEGREES_PER_UNIT
+        # What a unit of each variable does to the shape, the flaps and the alphas.
+        self.shapes = torch.nn.functional.pad(directions.flatten(1), (0, 0, 0, self.size - len(directions)))
+        self.deflections, self.turns = self.shapes.new_zeros(2, self.size, len(start.alpha))
+        self.deflections[torch.arange(len(directions), first_alpha), problem.free_flaps] = _FLAP_UNIT
+        self.turns[torch.arange(first_alpha, self.size), free_alphas] = _ALPHA_UNIT
         self._visited: list[Solution] = []
         self._latest: tuple[bytes, _Point] | None = None
 
-        origin = self._at(np.zeros(self.size))
-        slopes = torch.from_numpy(origin.jacobians[3][free])
-        per_degree = (slopes[:, len(directions) :].diagonal() / _DEGREES_PER_UNIT).clamp_min(0.05)
-        self.turns[: len(directions), free] = -slopes[:, : len(directions)].T / per_degree
+        origin = self.at(np.zeros(self.size))
+        slopes = torch.from_numpy(origin.jacobians.lift)[free_alphas]
+        per_degree = (slopes[:, first_alpha:].diagonal() / _ALPHA_UNIT).clamp_min(_LEAST_LIFT_SLOPE)
+        self.turns[:first_alpha, free_alphas] = -slopes[:, :first_alpha].T / per_degree
         # The steps have a new meaning now, though the values at the origin stand.
         del origin.jacobians
 
-    def place(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def place(self, x: Tensor) -> Candidate:
         ordinates = self.start.ordinates + (x @ self.shapes).view(-1, *self.start.ordinates.shape)
-        return ordinates, (self.start.alpha + x @ self.turns).clamp(-POLAR_SPAN[1], POLAR_SPAN[1])
+        alpha = (self.start.alpha + x @ self.turns).clamp(-FARTHEST_ALPHA, FARTHEST_ALPHA)
+        return Candidate(ordinates, alpha, self.start.flap + x @ self.deflections)
 
-    def _at(self, x: np.ndarray) -> _Point:
+    def at(self, x: np.ndarray) -> _Point:
         if self._latest is None or self._latest[0] != x.tobytes():
             self._latest = x.tobytes(), _Point(self, x)
             self._visited.append(self._latest[1].solution)
+            self._watch.saw(self._visited[-1].candidate.ordinates)
         return self._latest[1]
 
     def _best(self) -> Solution:
-        return min(self._visited, key=lambda s: (0, s.cost + 2e-3 * s.violation) if s.feasible else (1, s.violation))
+        if feasible := [solution for solution in self._visited if solution.feasible]:
+            return min(feasible, key=lambda solution: solution.cost + _PRICE_OF_A_MISS * solution.violation)
+        return min(self._visited, key=lambda solution: solution.violation)
 
-    def minimise(self, steps: int, accuracy: float = _ACCURACY) -> Solution:
+    def minimise(self, steps: int, accuracy: float = ACCURACY) -> Solution:
         """The best point that SLSQP visits."""
         origin, path = np.zeros(self.size), list[_Point]()
 
         def gradient(x: np.ndarray) -> np.ndarray:
-            path.append(self._at(x))
-            return path[-1].jacobians[0]
+            path.append(self.at(x))
+            return path[-1].jacobians.cost
 
         constraints = [
             {
                 "type": kind,
-                "fun": lambda x, part=part: _PER_TOLERANCE * self._at(x).values[part],
-                "jac": lambda x, part=part: _PER_TOLERANCE * self._at(x).jacobians[part],
+                "fun": lambda x, part=part: _PER_TOLERANCE * getattr(self.at(x).values, part),
+                "jac": lambda x, part=part: _PER_TOLERANCE * getattr(self.at(x).jacobians, part),
             }
-            for part, kind in ((1, "eq"), (2, "ineq"))
-            if self._at(origin).values[part].size
+            for part, kind in (("equalities", "eq"), ("inequalities", "ineq"))
+            if getattr(self.at(origin).values, part).size
         ]
         result = minimize(
-            lambda x: self._at(x).values[0],
+            lambda x: self.at(x).values.cost,
             origin,
             jac=gradient,
             method="SLSQP",
@@ -132,25 +156,26 @@ class Space:
         """SLSQP keeps its estimate of the Lagrangian's Hessian to itself, so it is made again from the same steps."""
         hessian = BFGS("damp_update", init_scale=1.0)
         hessian.initialize(self.size, "hess")
-        slopes = [point.jacobians[0] - multipliers @ np.vstack(point.jacobians[1:3]) for point in path]
+        jacobians = [point.jacobians for point in path]
+        slopes = [each.cost - multipliers @ np.vstack([each.equalities, each.inequalities]) for each in jacobians]
         for step, change in zip(np.diff([point.x[0] for point in path], axis=0), np.diff(slopes, axis=0), strict=True):
             if change.any():
                 hessian.update(step, change)
         count = len(self.directions)
         curvatures, axes = np.linalg.eigh(np.nan_to_num(hessian.get_matrix()[:count, :count]))
-        return torch.tensordot(torch.from_numpy((axes / curvatures.clip(0.03, 1e3) ** 0.5).T), self.directions, 1)
+        scaled_axes = torch.from_numpy((axes / curvatures.clip(*_CURVATURE_SPAN) ** 0.5).T)
+        return torch.tensordot(scaled_axes, self.directions, 1)
 
     def restore(self, steps: int) -> Solution:
         """A near point that meets the limits or, failing that, the one that misses them least."""
 
         def misses(x: np.ndarray) -> np.ndarray:
-            return np.concatenate([self._at(x).misses, 1e-2 * x])
+            return np.concatenate([self.at(x).misses, _RELUCTANCE * x])
 
         def jacobian(x: np.ndarray) -> np.ndarray:
-            point = self._at(x)
-            return np.vstack(
-                [point.jacobians[1], point.jacobians[2] * (point.values[2] < 0)[:, None], 1e-2 * np.eye(len(x))]
-            )
+            point = self.at(x)
+            missed = np.where(point.values.inequalities[:, None] < 0, point.jacobians.inequalities, 0)
+            return np.vstack([point.jacobians.equalities, missed, _RELUCTANCE * np.eye(len(x))])
 
         def stop_when_met(x: np.ndarray) -> None:
             if self._best().violation < INSET / 4:

@@ -1,90 +1,184 @@
 """A brief's designs as tables: one row for each design, for each of its points, and for each requirement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.design.confirmation import xfoil_figures
-from airfoilgen.design.search import Finished, Search
+from airfoilgen.aero.evaluator import Surrogate
+from airfoilgen.design.character import CLIFF_REACH, Character, character
+from airfoilgen.design.remarks import advice, easing_notes
+from airfoilgen.design.search import Finished
 from airfoilgen.geometry.measures import describe, reversals
 from airfoilgen.spec.assessment import Assessment, assess
-from airfoilgen.spec.brief import Brief, Limit
-from airfoilgen.spec.requirements import describe_bounds
-from airfoilgen.spec.results import Result
+from airfoilgen.spec.compiling import Compiled
+from airfoilgen.spec.results import Result, design_names
+from airfoilgen.spec.spec import describe_bounds
+
+# A change under this share is no change.
+_NOTICEABLE = 0.01
+_LEAST_ASYMMETRY = 1e-5
+_COMPARED = ("alpha", "cl", "cd", "cm", "cp_min")
 
 
-def _frame(columns: Mapping[str, Tensor]) -> pl.DataFrame:
-    return pl.DataFrame({name: values.flatten().numpy() for name, values in columns.items()}).fill_nan(None)
+class Reference(NamedTuple):
+    """A user's section, with its profile (2, N)."""
+
+    name: str
+    ordinates: Tensor
 
 
-def _each(names: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
-    return names.to_frame().join(rows, how="cross", maintain_order="left_right")
+def _table(names: list[str], each: Mapping[str, list], figures: Mapping[str, Tensor]) -> pl.DataFrame:
+    """For every name, the rows of `each`, beside figures that are (names, rows) or (1, rows)."""
+    count = len(next(iter(each.values()))) if each else 1
+    columns = [pl.Series("name", np.repeat(names, count).tolist(), pl.String)]
+    columns += [pl.Series(name, values * len(names)) for name, values in each.items()]
+    for name, values in figures.items():
+        columns.append(pl.Series(name, values.expand(len(names), count).flatten().numpy(), nan_to_null=True))
+    return pl.DataFrame(columns)
 
 
-def checks_table(
-    names: pl.Series, seen: Assessment, brief: Brief, limits: Sequence[Limit], most_reversals: int
+def _point_figures(found: Assessment) -> dict[str, Tensor]:
+    return {"alpha": found.candidate.alpha} | {name: held.value for name, held in found.points.items()}
+
+
+def points_table(
+    names: list[str], compiled: Compiled, found: Assessment, by_xfoil: Assessment | None, reference: Assessment | None
 ) -> pl.DataFrame:
-    asymmetry, turns = (
-        seen.ordinates.sum(1).abs().amax(1, keepdim=True),
-        reversals(seen.ordinates).amax(1, keepdim=True),
+    flow = {name: torch.as_tensor(value) for name, value in found.candidate.point(found.spec).as_dict().items()}
+    shown = ("alpha",) if compiled.brief.flap else ("alpha", "hinge", "hinge_y")
+    figures = {name: value for name, value in flow.items() if name not in shown} | _point_figures(found)
+    figures |= dict(zip(("transition_upper", "transition_lower"), found.transition.unbind(-1), strict=True))
+    if found.points["cd"].margin.any():
+        figures["cd_uncertainty"] = found.points["cd"].margin / found.spec.margin
+    if by_xfoil:
+        theirs = _point_figures(by_xfoil)
+        is_converged = theirs.pop("confidence") > 0
+        figures |= {f"xfoil_{name}": values.where(is_converged, torch.nan) for name, values in theirs.items()}
+        figures["xfoil_converged"] = is_converged
+    if reference:
+        theirs = _point_figures(reference) | ({"flap": reference.candidate.flap} if compiled.brief.flap else {})
+        figures |= {f"reference_{name}": values for name, values in theirs.items() if name != "confidence"}
+    weights = [compiled.brief.point[number - 1].weight for number in compiled.numbers]
+    # A band's points share its weight.
+    shares = found.spec.weight[0].double().numpy()
+    totals = np.bincount(compiled.numbers, shares)[list(compiled.numbers)]
+    each = {"point": list(compiled.numbers), "weight": (weights * (shares / totals.clip(1e-30))).tolist()}
+    return _table(names, each, figures)
+
+
+def checks_table(names: list[str], compiled: Compiled, found: Assessment, **others: Assessment) -> pl.DataFrame:
+    """`met` is by the first assessment. Each of the `others` adds a column of values under its name."""
+    spec, (upper, lower) = found.spec, found.spec.most_reversals[0].tolist()
+    wanted = [(compiled.name_of(limit), describe_bounds(limit.low, limit.high)) for limit in spec.limits]
+    wanted += [("upper reversals", f"at most {upper}"), ("lower reversals", f"at most {lower}")]
+    wanted.append(("confidence", f"at least {spec.least_confidence:g}"))
+    if spec.symmetric[0]:
+        wanted.append(("asymmetry", "0"))
+
+    def values(each: Assessment) -> Tensor:
+        asymmetry = each.ordinates.sum(1).abs().amax(1, keepdim=True)
+        columns = [each.values, reversals(each.ordinates), each.confidence[:, None], asymmetry]
+        return torch.cat(columns, 1).float()[:, : len(wanted)]
+
+    own = values(found)
+    turns, confidence, asymmetry = own[:, len(spec.limits) :].tensor_split([2, 3], 1)
+    met = [found.shortfalls == 0, turns <= spec.most_reversals, confidence >= spec.least_confidence]
+    figures = {"value": own, "met": torch.cat([*met, asymmetry < _LEAST_ASYMMETRY], 1)}
+    figures["margin"] = torch.nn.functional.pad(
+        found.margins.where(~spec.exact, 0), (0, len(wanted) - len(spec.limits))
     )
-    wanted = [
-        *((k.subject, describe_bounds(k.low, k.high)) for k in limits),
-        ("max_reversals", f"at most {most_reversals}"),
-    ]
-    values, met = [seen.values(limits), turns], [seen.misses(limits) == 0, turns <= most_reversals]
-    if brief.geometry.symmetric:
-        wanted, values, met = [*wanted, ("asymmetry", "0")], [*values, asymmetry], [*met, asymmetry < 1e-5]
-    rows = _each(names, pl.DataFrame(wanted, ["requirement", "wanted"], orient="row"))
-    return rows.hstack(_frame({"value": torch.cat(values, 1), "met": torch.cat(met, 1)}))
+    requirements, bounds = map(list, zip(*wanted, strict=True))
+    each = {"requirement": requirements, "wanted": bounds}
+    return _table(names, each, figures | {name: values(other) for name, other in others.items()})
 
 
-def brief_designs(search: Search, finished: Finished, rows: Sequence[int], xfoil: bool) -> Result:
-    brief, seen = search.brief, finished.assessment.take(rows)
-    summary: dict[str, Tensor] = {brief.objective: seen.figure}
-    points = dict(seen.points)
-    if xfoil:
-        figures = xfoil_figures(seen, brief)
-        summary[f"xfoil_{brief.objective}"] = brief.figure(figures["cl"], figures["cd"])
-        points |= {f"xfoil_{name}": values for name, values in figures.items()}
-        points["xfoil_converged"] = figures["cd"].isfinite()
-    summary |= {
-        "confidence": seen.points["confidence"].amin(1),
-        **describe(seen.ordinates),
-        "met": finished.met[list(rows)],
-    }
-    designs = Result.named(_frame(summary), seen.ordinates.numpy(), finished.csrep[list(rows)].numpy())
-    names, flows = (
-        designs.table["name"],
-        [{"point": i, "weight": p.weight, **p.flow} for i, p in enumerate(brief.point, 1)],
-    )
-    details = {
-        "points": _each(names, pl.DataFrame(flows)).hstack(_frame(points)),
-        "checks": checks_table(names, seen, brief, search.limits, search.most_reversals),
-    }
-    return replace(designs, details=details, brief=brief)
+def _compared(compiled: Compiled, found: Assessment, traits: Character) -> dict[str, tuple[float, int]]:
+    """The first design's figures, each with 1 if more is better, -1 if less is, and 0 if neither."""
+    side = 1 if traits.cl_max[0] >= 0 else -1
+    figures = {compiled.brief.objective: (found.figure, -1 if found.spec.objective.less_is_better else 1)}
+    gains = {"cl_max": side, "best_glide": 1, "tripped_drag": -1, "tripped_cl_max": side}
+    figures |= {name: (values, gains.get(name, 0)) for name, values in traits.columns().items()}
+    for end, word in enumerate(("below", "above")):
+        figures[f"drag {CLIFF_REACH:g} {word} the lifts"] = traits.drag_beside[:, end], -1
+    figures |= {name: (values, 0) for name, values in describe(found.ordinates).items()}
+    at_points = _point_figures(found)
+    for index in range(found.spec.point_count):
+        for name in _COMPARED:
+            figures[f"{compiled.point_name(index)} {name}"] = at_points[name][:, index], -1 if name == "cd" else 0
+    return {name: (float(values[0]), gain) for name, (values, gain) in figures.items()}
 
 
-def with_changes(designs: Result, original: Tensor, search: Search) -> Result:
-    """Add how the best design differs from the section it started from."""
-    brief, limits = search.brief, search.brief.limits()
-    seen = assess(original[None], brief)
-    before = {brief.objective: seen.figure, **describe(seen.ordinates)}
-    rows = [(name, float(values[0]), designs.table[name][0]) for name, values in before.items()]
-    for i in range(len(brief.point)):
-        rows += [
-            (f"point {i + 1} {name}", float(seen.points[name][0, i]), designs.details["points"][name][i])
-            for name in ("alpha", "cl", "cd", "cm")
+def _changes(before: Mapping[str, tuple[float, int]], after: Mapping[str, tuple[float, int]]) -> pl.DataFrame:
+    rows = []
+    for name, (new, gain) in after.items():
+        old, verdict = before[name][0], None
+        if gain and abs(new - old) > _NOTICEABLE * max(abs(old), abs(new)):
+            verdict = "better" if gain * (new - old) > 0 else "worse"
+        rows.append((name, old, new, new - old, verdict))
+    schema = {"quantity": pl.String, **dict.fromkeys(("before", "after", "change"), pl.Float64), "verdict": pl.String}
+    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
+
+
+def _comparison(name: str, compiled: Compiled, theirs: Assessment, changes: pl.DataFrame) -> str:
+    """What got better and what got worse than the reference, in a few sentences."""
+    limits = zip(compiled.spec.limits, theirs.spec.shortfalls(theirs.values, 0 * theirs.values)[0], strict=True)
+    missed = [compiled.describe(k) for k, miss in limits if miss and k.subject.origin in ("brief", "lift")]
+    sentences = [f"{name} missed {'; '.join(missed)}." if missed else f"{name} met every limit."]
+    for verdict in ("better", "worse"):
+        parts = [
+            # A share of nearly nothing says nothing.
+            f"{quantity} {after / before - 1:+.0%}"
+            if 0.1 < after / (before or 1e-30) < 10
+            else f"{quantity} {before:z.4g} to {after:z.4g}"
+            for quantity, before, after, *_ in changes.filter(verdict=verdict).rows()
         ]
-    changes = pl.DataFrame(rows, ["quantity", "before", "after"], orient="row").with_columns(
-        change=pl.col("after") - pl.col("before")
+        sentences.append(f"{verdict.capitalize()}: {', '.join(parts) or 'nothing that is compared'}.")
+    return " ".join(sentences)
+
+
+def brief_result(
+    compiled: Compiled,
+    evaluator: Surrogate,
+    finished: Finished,
+    by_xfoil: Assessment | None = None,
+    reference: Reference | None = None,
+    is_original: bool = False,
+) -> Result:
+    """With `by_xfoil`, XFoil says what is met. `is_original` says that the designs were made from the reference."""
+    found, aim = finished.assessment, compiled.brief.objective
+    names, traits, judge = design_names(len(found.ordinates)), character(found, evaluator), by_xfoil or found
+    summary = {aim: found.figure} | ({f"xfoil_{aim}": by_xfoil.figure} if by_xfoil else {})
+    summary |= {"confidence": found.confidence, **describe(found.ordinates), **traits.columns(), "met": judge.met}
+    theirs = assess(reference.ordinates[None], found.spec, evaluator) if reference else None
+    others = ({"estimate": found} if by_xfoil else {}) | ({"reference": theirs} if theirs else {})
+    details = {
+        "points": points_table(names, compiled, found, by_xfoil, theirs),
+        "checks": checks_table(names, compiled, judge, **others),
+    }
+    best = found.take([0])
+    notes = easing_notes(compiled, best, evaluator, is_confirmed=by_xfoil is not None) if judge.met[0] else []
+    result = Result(
+        _table(names, {}, {name: values[:, None] for name, values in summary.items()}),
+        found.ordinates.numpy(),
+        finished.csrep.numpy(),
+        evaluator,
+        compiled=compiled,
+        candidate=found.candidate,
+        advice=tuple(advice(compiled, best, traits)) if judge.met[0] else (),
     )
-    designs = replace(designs, details={**designs.details, "changes": changes}, original=original.numpy())
-    missed = [str(limit) for limit, miss in zip(limits, seen.misses(limits)[0], strict=True) if miss]
-    verdict = f"missed {'; '.join(missed)}" if missed else "met every limit"
-    moved = abs(designs.ordinates[0] - original.numpy()).max()
-    gain = f"{brief.objective} by {rows[0][2] / rows[0][1] - 1:+.1%}"
-    return designs.noting(f"The original {verdict}. The surfaces moved by up to {moved:.2%} of the chord, and {gain}.")
+    if reference and theirs:
+        before = _compared(compiled, theirs, character(theirs, evaluator))
+        details["changes"] = _changes(before, _compared(compiled, found, traits))
+        notes.append(
+            _comparison("The original" if is_original else reference.name, compiled, theirs, details["changes"])
+        )
+        if is_original:
+            moved = float((found.ordinates[0] - reference.ordinates).abs().max())
+            notes.append(f"The surfaces moved by up to {moved:.2%} of the chord.")
+        result = replace(result, reference=(reference.name, theirs.candidate))
+    return replace(result, details=details).noting(*notes, *map(str, result.advice))

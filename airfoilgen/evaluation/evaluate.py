@@ -47,7 +47,9 @@ def evaluate(
     grid = sample_grid(generator, per_class, seed)
     scores: Scores = {"samples_per_class": per_class, **grid.scores(), "class_accuracy": grid.accuracy.tolist()}
     if generator.architecture.diffusion.condition == "ranges":
-        targets = exact_targets(sections.to(generator.device), _TARGETS_PER_SAMPLE * per_class, seed)
+        targets = exact_targets(
+            sections.to(generator.device), generator.evaluator, _TARGETS_PER_SAMPLE * per_class, seed
+        )
         scores = {**scores, **exact_errors(generator, targets, seed)}
     if held_out:
         scores = {**scores, **class_spread(grid, held_out)}

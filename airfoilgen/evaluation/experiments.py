@@ -21,16 +21,16 @@ from airfoilgen.models.autoencoder import Autoencoder
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
 from airfoilgen.report import plots
-from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requirements, classify
-from airfoilgen.spec.requirements import measure
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requests, classify
+from airfoilgen.spec.requests import requested_values
 from airfoilgen.training.data import Shapes, TrainingData
 
 Outcome = tuple[dict[str, Any], dict[str, Figure]]
 _XFOIL_PER_CLASS = 4
 
 
-def _gallery(ordinates: Tensor, title: str, columns: int) -> Figure:
-    captions = plots.performance_captions(measure(ordinates, GRID_POINT)[0].cpu().numpy())
+def _gallery(generator: Generator, ordinates: Tensor, title: str, columns: int) -> Figure:
+    captions = plots.performance_captions(requested_values(ordinates, GRID_POINT, generator.evaluator).cpu().numpy())
     return plots.gallery(ordinates.cpu().numpy(), captions, title, columns)
 
 
@@ -52,11 +52,11 @@ def reconstruction_pictures(generator: Generator, shapes: Shapes) -> dict[str, F
 @torch.no_grad()
 def unconditional(generator: Generator, count: int, training: Shapes, held_out: Shapes) -> Outcome:
     """Tables 4 and 5, and Fig. 9."""
-    ordinates = sample_profiles(generator, class_requirements(torch.full((count,), OFF_GRID)), seed=0)
+    ordinates = sample_profiles(generator, class_requests(torch.full((count,), OFF_GRID)), seed=0)
     found = {name: int(held.sum()) for name, held in {**faults(ordinates), "wavy": is_wavy(ordinates)}.items()}
     figures = {"samples": count, "sound": is_sound(ordinates).float().mean().item(), "faults": found}
     figures |= compare_populations(by_arc_length(ordinates, OUTLINE_POINTS), training.outline, held_out.outline)
-    return figures, {"unconditional": _gallery(ordinates[:20], "The first unconditional samples", 4)}
+    return figures, {"unconditional": _gallery(generator, ordinates[:20], "The first unconditional samples", 4)}
 
 
 def _by_xfoil(grid: GridSamples) -> dict[str, Any]:
@@ -89,7 +89,10 @@ def conditional(generator: Generator, per_class: int, training: Shapes, guidance
             figures["xfoil"] = _by_xfoil(grid)
     pictures = {
         "conditional": _gallery(
-            grid.ordinates[:, 0], "The first sample of each class: lift rises downward, drag to the right", STEPS
+            generator,
+            grid.ordinates[:, 0],
+            "The first sample of each class: lift rises downward, drag to the right",
+            STEPS,
         ),
         "classes": plots.class_scatter(grid.values.cpu().numpy(), grid.accuracy.cpu().numpy()),
     }

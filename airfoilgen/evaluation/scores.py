@@ -7,15 +7,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from airfoilgen.aero.evaluator import Evaluator
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
-from airfoilgen.geometry.measures import is_sound, is_wavy
+from airfoilgen.geometry.usable import is_usable
 from airfoilgen.models.batched import in_batches, sample_latents, sample_profiles
 from airfoilgen.models.card import ExactScores, GridScores, ReconstructionScores, SpreadScores
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requirements, classify
-from airfoilgen.spec.requirements import Requirements, measure
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requests, classify
+from airfoilgen.spec.requests import requested_values, requests
+from airfoilgen.spec.spec import Spec
 from airfoilgen.training.data import Shapes
 
 _MOST_RECONSTRUCTED = 8192
@@ -52,28 +55,30 @@ class GridSamples(NamedTuple):
 
 def sample_grid(generator: Generator, per_class: int, seed: int = 0, guidance: float | None = None) -> GridSamples:
     asked = torch.arange(CLASS_COUNT, device=generator.device).repeat_interleave(per_class)
-    latent = sample_latents(generator, class_requirements(asked), torch.Generator().manual_seed(seed), guidance)
+    latent = sample_latents(generator, class_requests(asked), torch.Generator().manual_seed(seed), guidance)
     ordinates = in_batches(generator.profiles, latent)
-    values, sound = in_batches(lambda part: measure(part, GRID_POINT)[0], ordinates), in_batches(is_sound, ordinates)
-    valid = sound & ~in_batches(is_wavy, ordinates)
+    values = in_batches(lambda part: requested_values(part, GRID_POINT, generator.evaluator), ordinates)
+    valid = in_batches(is_usable, ordinates)
     hit = valid & (classify(values[:, 0], values[:, 1]) == asked)
     return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (latent, ordinates, values, valid, hit)))
 
 
-def exact_targets(ordinates: Tensor, count: int, seed: int = 0) -> Requirements:
+def exact_targets(ordinates: Tensor, evaluator: Evaluator, count: int, seed: int = 0) -> Spec:
     """All four quantities of randomly chosen profiles, each at a random operating point."""
     random = torch.Generator().manual_seed(seed)
     rows, shares = torch.randint(len(ordinates), (count,), generator=random), torch.rand(2, count, generator=random)
     re = (_TARGET_RE[0] * (_TARGET_RE[1] / _TARGET_RE[0]) ** shares[0]).to(ordinates)
     alpha = (_TARGET_ALPHA[0] + (_TARGET_ALPHA[1] - _TARGET_ALPHA[0]) * shares[1]).to(ordinates)
-    values = measure(ordinates[rows], OperatingPoint(re, alpha))[0]
-    return Requirements(re, alpha, values, values)
+    values = requested_values(ordinates[rows], OperatingPoint(re, alpha), evaluator)
+    return requests(OperatingPoint(re, alpha), values, values)
 
 
-def exact_errors(generator: Generator, wanted: Requirements, seed: int = 0) -> ExactScores:
+def exact_errors(generator: Generator, wanted: Spec, seed: int = 0) -> ExactScores:
     """The median error of raw samples in each quantity, drag's relative, and the share that come near in all four."""
     values = in_batches(
-        lambda ordinates, part: measure(ordinates, part.point)[0], sample_profiles(generator, wanted, seed), wanted
+        lambda ordinates, part: assess(ordinates, part, generator.evaluator).values,
+        sample_profiles(generator, wanted, seed),
+        wanted,
     )
     error = values - wanted.low
     error[:, 1] /= wanted.low[:, 1]

@@ -8,25 +8,23 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
-from airfoilgen.geometry.measures import is_wavy
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requirements, grid_position
-from airfoilgen.spec.requirements import Requirements, measure
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requests, grid_position
+from airfoilgen.spec.spec import Spec
 from airfoilgen.training.data import Shapes
 
 PAPER_CD_TOLERANCE = 2e-3
 _MOST_STEPS = 50
 
 
-def _optimise(starts: Tensor, wanted: Requirements, variation: Tensor) -> dict[str, float]:
-    def outcome(csrep: Tensor, asked: Requirements) -> Tensor:
-        corrected, steps = correct(csrep, asked, variation, _MOST_STEPS)
-        ordinates = sweep(corrected).ordinates
-        return torch.stack([asked.met(measure(ordinates, asked.point)[0]).all(1) & ~is_wavy(ordinates), steps], 1)
+def _optimise(starts: Tensor, wanted: Spec, generator: Generator) -> dict[str, float]:
+    def outcome(csrep: Tensor, asked: Spec) -> Tensor:
+        corrected, steps = correct(csrep, asked, generator, _MOST_STEPS)
+        return torch.stack([assess(sweep(corrected).ordinates, asked, generator.evaluator).met, steps], 1)
 
     began = time.perf_counter()
     success, steps = in_batches(outcome, starts, wanted).float().mean(0).tolist()
@@ -37,7 +35,7 @@ def _optimise(starts: Tensor, wanted: Requirements, variation: Tensor) -> dict[s
 def compare_starts(generator: Generator, generated: Tensor, training: Shapes, each: int = 10) -> list[dict[str, Any]]:
     """`each` random targets in every class, with `each` starts apiece. `generated` holds latents (class, sample, D)."""
     each, random = min(each, int(generated.shape[1] ** 0.5)), torch.Generator().manual_seed(0)
-    classes = class_requirements(torch.arange(CLASS_COUNT).repeat_interleave(each))
+    classes = class_requests(torch.arange(CLASS_COUNT).repeat_interleave(each))
     low, high = classes.low.clone(), classes.high.clone()
     low[:, :2] = high[:, :2] = targets = low[:, :2].lerp(high[:, :2], torch.rand(len(low), 2, generator=random))
     ours = replace(classes, low=low, high=high).repeat(each).to(generator.device)
@@ -45,7 +43,7 @@ def compare_starts(generator: Generator, generated: Tensor, training: Shapes, ea
     papers = replace(ours, low=ours.low - slack, high=ours.high + slack)
 
     def position(kulfan: Tensor) -> Tensor:
-        aero = neuralfoil().from_features(kulfan, GRID_POINT)
+        aero = generator.evaluator.from_features(kulfan, GRID_POINT)
         return grid_position(aero.cl, aero.cd)
 
     labels = in_batches(position, training.kulfan).cpu()
@@ -58,7 +56,7 @@ def compare_starts(generator: Generator, generated: Tensor, training: Shapes, ea
         "nearest in the dataset": training.csrep[torch.from_numpy(nearest).flatten()],
     }
     return [
-        {"start": name, "cd_tolerance": tolerance, "runs": len(wanted), **_optimise(csrep, wanted, generator.variation)}
+        {"start": name, "cd_tolerance": tolerance, "runs": len(wanted), **_optimise(csrep, wanted, generator)}
         for tolerance, wanted in ((f"{PAPER_CD_TOLERANCE:g}", papers), ("1%", ours))
         for name, csrep in starts.items()
     ]

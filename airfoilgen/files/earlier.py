@@ -9,7 +9,7 @@ from pathlib import Path
 
 from airfoilgen.files.writers import FORMATS
 
-DESIGNS_TABLE, FITS_TABLE, MISSED = "designs.csv", "fits.csv", "missed"
+DESIGNS_TABLE, FITS_TABLE, MISSED, FLAPPED = "designs.csv", "fits.csv", "missed", "flaps"
 
 _HEAD_BYTES = 16_384
 # What each file that goes with a result's sections has near its start.
@@ -22,7 +22,12 @@ _MARKS = {
     "designs.png": rb"Software\0Matplotlib",
 }
 _FITS_MARK = rb"\Afile,name,output,"
+_FLAPPED_STEM = re.compile(r"(design-\d+)-(?:up|down)-\d+\.\d")
 _LISTED_DESIGN = re.compile(r"^(design-\d+),", re.MULTILINE)
+
+
+def flapped_stem(stem: str, flap: float) -> str:
+    return f"{stem}-{'down' if flap > 0 else 'up'}-{abs(flap):.1f}"
 
 
 def earlier_designs(folder: Path) -> list[Path]:
@@ -55,9 +60,10 @@ def _designs_in(folder: Path) -> list[Path]:
     if not is_result_table(table):
         return []
     stems = _LISTED_DESIGN.findall(table.read_text("utf-8", errors="replace"))
-    return [folder / name for name, mark in _MARKS.items() if has_mark(folder / name, mark)] + _section_files(
-        folder, stems
-    )
+    named = (_FLAPPED_STEM.fullmatch(path.stem) for path in (folder / FLAPPED).glob("*.dat"))
+    flapped = [match[0] for match in named if match and match[1] in stems]
+    tables = [folder / name for name, mark in _MARKS.items() if has_mark(folder / name, mark)]
+    return [*tables, *_section_files(folder, stems), *_section_files(folder / FLAPPED, flapped)]
 
 
 def _section_files(folder: Path, stems: Iterable[str]) -> list[Path]:

@@ -52,8 +52,14 @@ def _between_stations(x: float) -> tuple[int, float]:
     return after, float(np.interp(x**0.5, STATIONS[after - 1 : after + 1] ** 0.5, [0, 1]))
 
 
-def thickness_at(ordinates: Tensor, x: float) -> Tensor:
-    """Thickness between the stations, linear in the root of x as it is at a round nose."""
+def thickness_at(ordinates: Tensor, x: float | Tensor) -> Tensor:
+    """Thickness between the stations, linear in the root of x as it is at a round nose. `x` may be one a profile."""
+    if isinstance(x, Tensor):
+        roots, depth = stations_like(ordinates).sqrt(), thickness(ordinates)
+        root = x.sqrt().expand(len(depth))[:, None].contiguous()
+        later = torch.searchsorted(roots, root).clamp(1, len(roots) - 1)
+        between = (root - roots[later - 1]) / (roots[later] - roots[later - 1])
+        return depth.gather(1, later - 1).lerp(depth.gather(1, later), between)[:, 0]
     after, share = _between_stations(x)
     ahead, behind = thickness(ordinates[..., after - 1 : after + 1]).unbind(-1)
     return ahead.lerp(behind, share)

@@ -7,19 +7,19 @@ from torch import Tensor
 
 from airfoilgen.base.hardware import reduced_precision
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.requirements import Requirements
+from airfoilgen.spec.spec import Spec
 
 _BATCH = 1024
 
 
 @torch.no_grad()
-def in_batches(function: Callable[..., Tensor], *inputs: Tensor | Requirements) -> Tensor:
+def in_batches(function: Callable[..., Tensor], *inputs: Tensor | Spec) -> Tensor:
     starts = range(0, len(inputs[0]), _BATCH)
     return torch.cat([function(*(given[start : start + _BATCH] for given in inputs)) for start in starts])
 
 
 def sample_latents(
-    generator: Generator, wanted: Requirements, random: torch.Generator, guidance: float | None = None
+    generator: Generator, wanted: Spec, random: torch.Generator, guidance: float | None = None
 ) -> Tensor:
     """One raw sample for each request."""
     # A thousand noisy steps wash out bf16's rounding; a few deterministic ones keep it, and are quick enough without.
@@ -27,5 +27,5 @@ def sample_latents(
         return in_batches(lambda part: generator.sample(part, random, guidance=guidance), wanted.to(generator.device))
 
 
-def sample_profiles(generator: Generator, wanted: Requirements, seed: int) -> Tensor:
+def sample_profiles(generator: Generator, wanted: Spec, seed: int) -> Tensor:
     return in_batches(generator.profiles, sample_latents(generator, wanted, torch.Generator().manual_seed(seed)))

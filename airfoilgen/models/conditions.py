@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.models.layers import Exact, GatedBlock
-from airfoilgen.spec.grid import CD_EDGES, CL_EDGES, CLASS_COUNT, GRID_POINT, OFF_GRID, class_requirements
-from airfoilgen.spec.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.grid import CD_EDGES, CL_EDGES, CLASS_COUNT, GRID_POINT, OFF_GRID, class_requests
+from airfoilgen.spec.requests import REQUESTED
+from airfoilgen.spec.spec import Spec
 
 
 class RangeEmbedding(nn.Module):
@@ -16,10 +17,13 @@ class RangeEmbedding(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(Exact(2 + 6 * len(QUANTITIES), width), GatedBlock(width))
+        self.layers = nn.Sequential(Exact(2 + 6 * len(REQUESTED), width), GatedBlock(width))
 
-    def forward(self, wanted: Requirements) -> Tensor:
-        log_re, alpha = (wanted.re / 1e6).log(), wanted.alpha
+    def forward(self, wanted: Spec) -> Tensor:
+        log_re, alpha = (
+            (wanted.alpha.new_ones(1, 1) * wanted.point.re / 1e6).log().expand(len(wanted), 1)[:, 0],
+            wanted.alpha[:, 0],
+        )
 
         def standard(bound: Tensor) -> Tensor:
             # Taking out what every section does with alpha and Re leaves what tells sections apart.
@@ -46,12 +50,12 @@ class ClassEmbedding(nn.Module):
         super().__init__()
         self.table = nn.Embedding(CLASS_COUNT + 1, width, padding_idx=0)
 
-    def forward(self, wanted: Requirements) -> Tensor:
-        if ((wanted.re != GRID_POINT.re) | (wanted.alpha != GRID_POINT.alpha)).any():
+    def forward(self, wanted: Spec) -> Tensor:
+        if ((wanted.alpha != GRID_POINT.alpha) | (wanted.point.re != GRID_POINT.re)).any():
             raise InputError(
                 "this model knows only Re 2e6 and alpha 0; for another operating point use the fast recipe"
             )
-        known = class_requirements(torch.arange(OFF_GRID, CLASS_COUNT)).to(wanted.re.device)
+        known = class_requests(torch.arange(OFF_GRID, CLASS_COUNT)).to(wanted.device)
         asked, offered = (torch.cat([r.low, r.high], 1) for r in (wanted, known))
         matches = asked[:, None].isclose(offered).all(2)
         if not matches.any(1).all():

@@ -6,6 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from airfoilgen.aero.evaluator import Surrogate
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.settings import Architecture, AutoencoderSettings
 from airfoilgen.geometry.envelope import CONTROL_COUNT
@@ -15,7 +17,7 @@ from airfoilgen.models.denoisers import MlpDenoiser, UNetDenoiser
 from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
 from airfoilgen.models.latent import LatentSpace
 from airfoilgen.models.transformer import TransformerAutoencoder
-from airfoilgen.spec.requirements import Requirements
+from airfoilgen.spec.spec import Spec
 
 _AUTOENCODERS: dict[str, Callable[[AutoencoderSettings], Codec]] = {
     "mlp": MlpAutoencoder,
@@ -32,8 +34,10 @@ class Generator(nn.Module):
     # How the training shapes vary: principal directions (2K, 2K) of their control values, each one deviation long.
     variation: Tensor
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, evaluator: Surrogate | None = None) -> None:
+        """The `evaluator` labels its training and measures its samples. By default, it is stock NeuralFoil."""
         super().__init__()
+        self.evaluator = evaluator or neuralfoil()
         self.register_buffer("variation", torch.zeros(2 * CONTROL_COUNT, 2 * CONTROL_COUNT))
         self.architecture = architecture
         shape, diffusion = architecture.autoencoder, architecture.diffusion
@@ -61,7 +65,7 @@ class Generator(nn.Module):
 
     def sample(
         self,
-        wanted: Requirements,
+        wanted: Spec,
         random: torch.Generator | None = None,
         *,
         noise: Tensor | None = None,
@@ -71,7 +75,7 @@ class Generator(nn.Module):
         """One latent for each request. Differentiable. The keywords replace the model's own settings."""
         settings, spread = self.architecture.diffusion, self.space.spread
         omega = settings.guidance if guidance is None else guidance
-        if not (wanted.low.isfinite() | wanted.high.isfinite()).any():
+        if not wanted.is_asked.any():
             omega = 0
         estimate = guide(
             partial(self.denoiser, condition=self.embedding(wanted), spread=spread),

@@ -1,74 +1,73 @@
-"""A design brief: operating points, limits and an objective, as TOML or a dict states them."""
+"""A design brief as TOML or a dict states it. `compiling` turns one into a Spec."""
 
 import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-import torch
-from pydantic import Field, model_validator
-from torch import Tensor
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
-from airfoilgen.aero.point import FLOW_FIELDS, OperatingPoint
-from airfoilgen.base.validation import Checked, read_toml
+from airfoilgen.aero.point import FLOW_FIELDS
+from airfoilgen.base.errors import check_within
+from airfoilgen.base.toml import read_toml, toml_number
+from airfoilgen.base.validation import Checked
 from airfoilgen.geometry.measures import MOST_REVERSALS
-from airfoilgen.spec.requirements import describe_bounds
+from airfoilgen.spec.quantities import QUANTITIES
 
 MOST_POINTS = 32
+# In place of a number, this stands for the reference section's own value.
+REFERENCE = "reference"
 Number = Annotated[float, Field(strict=True)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+_HEAVIEST = 1e9
 
 
-class Quantity(NamedTuple):
-    # How closely a single number is met. Misses are compared in this unit.
-    tolerance: float
-    # Limits beyond this are slips of unit.
-    possible: tuple[float, float]
+def _flow_number(name: str) -> Any:
+    low, high = FLOW_FIELDS[name].span
+    return Annotated[Number, Field(ge=low, le=high)]
 
 
-QUANTITIES = {
-    "cl": Quantity(2e-3, (-3, 4)),
-    "cd": Quantity(3e-5, (0, 1)),
-    "cm": Quantity(5e-4, (-1, 1)),
-    "cp_min": Quantity(5e-3, (-50, 1)),
-    "stall_margin": Quantity(0.2, (0, 30)),
-    "confidence": Quantity(5e-3, (0, 1)),
-    "thickness": Quantity(2e-4, (0, 0.6)),
-    "thickness_at": Quantity(2e-4, (0, 0.6)),
-    "thickness_position": Quantity(5e-3, (0, 1)),
-    "camber": Quantity(2e-4, (-0.25, 0.25)),
-    "area": Quantity(2e-4, (0, 0.5)),
-    "nose_radius": Quantity(2e-4, (0, 0.25)),
-    "te_gap": Quantity(5e-5, (0, 0.25)),
-    "te_angle": Quantity(0.2, (0, 90)),
-}
+def _check_end(given: Any) -> Any:
+    if given == REFERENCE or (isinstance(given, int | float) and not isinstance(given, bool) and math.isfinite(given)):
+        return given
+    number = toml_number(given) if isinstance(given, str) else None
+    hint = (
+        f"write {number}, with no quotes" if number else f'write a number, "{REFERENCE}" or {{ min = 0.1, max = 0.2 }}'
+    )
+    raise ValueError(f"should be a number, not {given!r}; {hint}")
+
+
+End = Annotated[float | Literal["reference"], BeforeValidator(_check_end)]
 
 
 class Bounds(Checked):
-    """A table with `min`, `max` or both. A single number stands for both."""
+    """A table with `min`, `max` or both. A single value stands for both."""
 
-    min: Number | None = None
-    max: Number | None = None
+    min: End | None = None
+    max: End | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_number(cls, given: Any) -> Any:
-        if isinstance(given, Mapping | Bounds):
-            return given
-        if isinstance(given, bool) or not isinstance(given, int | float):
-            raise ValueError(f"should be a number or a table such as {{ min = 0.1, max = 0.2 }}, not {given!r}")
-        return {"min": given, "max": given}
+        return given if isinstance(given, Mapping | Bounds) else dict.fromkeys(("min", "max"), _check_end(given))
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("needs min, max or both")
-        if self.span[0] > self.span[1]:
+        if self.span()[0] > self.span()[1]:
             raise ValueError(f"is an empty range: min {self.min:g} is above max {self.max:g}")
         return self
 
     @property
-    def span(self) -> tuple[float, float]:
-        return -math.inf if self.min is None else self.min, math.inf if self.max is None else self.max
+    def cites_reference(self) -> bool:
+        return REFERENCE in (self.min, self.max)
+
+    def span(self, reference: float | None = None) -> tuple[float, float]:
+        """The bounds, given the reference's value. An end that is not known is infinite."""
+        low, high = (reference if isinstance(end, str) else end for end in (self.min, self.max))
+        return -math.inf if low is None else low, math.inf if high is None else high
 
 
 class Station(Bounds):
@@ -77,44 +76,95 @@ class Station(Bounds):
 
 class _Limited(Checked):
     def bounds(self) -> list[tuple[str, Bounds]]:
-        given = ((name, getattr(self, name)) for name in QUANTITIES if hasattr(self, name))
-        return [
-            (name, each) for name, value in given if value for each in (value if isinstance(value, tuple) else [value])
-        ]
+        """Each limit that is stated, with its quantity."""
+        found = []
+        for name in QUANTITIES:
+            if stated := vars(self).get(name):
+                found += [(name, each) for each in (stated if isinstance(stated, tuple) else [stated])]
+        return found
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         for name, bounds in self.bounds():
-            low, high = QUANTITIES[name].possible
-            for end in (bounds.min, bounds.max):
-                if end is not None and not low <= end <= high:
-                    raise ValueError(f"{name} is {end:g}, outside the possible range of {low:g} to {high:g}")
+            for end in filter(math.isfinite, bounds.span()):
+                check_within(name, int(end) if end == int(end) else end, QUANTITIES[name].possible, "the possible")
         return self
 
 
-class Point(_Limited):
+class Flap(Checked):
+    hinge: _flow_number("hinge") = FLOW_FIELDS["hinge"].default  # type: ignore[valid-type]
+    hinge_y: _flow_number("hinge_y") = FLOW_FIELDS["hinge_y"].default  # type: ignore[valid-type]
+
+
+# Every other flow field is a key of a point.
+POINT_FLOW = [name for name in FLOW_FIELDS if name not in ("flap", *Flap.model_fields)]
+if TYPE_CHECKING:
+
+    class _Flow(_Limited):
+        re: float | None
+        alpha: float | None
+
+else:
+    _Flow = create_model("_Flow", __base__=_Limited, **{n: (_flow_number(n) | None, None) for n in POINT_FLOW})
+
+
+class Point(_Flow):
     cl: Bounds | None = None
-    alpha: Annotated[Number, Field(ge=FLOW_FIELDS["alpha"].span[0], le=FLOW_FIELDS["alpha"].span[1])] | None = None
-    re: Annotated[Number, Field(ge=FLOW_FIELDS["re"].span[0], le=FLOW_FIELDS["re"].span[1])]
-    n_crit: Annotated[Number, Field(ge=FLOW_FIELDS["n_crit"].span[0], le=FLOW_FIELDS["n_crit"].span[1])] = 9.0
-    xtr: Annotated[Number, Field(ge=0, le=1)] = 1.0
-    xtr_upper: Annotated[Number, Field(ge=0, le=1)] | None = None
-    xtr_lower: Annotated[Number, Field(ge=0, le=1)] | None = None
-    weight: Annotated[Number, Field(ge=0)] = 1.0
+    cl_band: Annotated[tuple[Number, ...], Field(min_length=2, max_length=2)] | None = None
+    re_sqrt_cl: _flow_number("re") | None = None  # type: ignore[valid-type]
+    xtr: Share | None = None
+    flap: Bounds | None = None
+    weight: Annotated[Number, Field(ge=0, le=_HEAVIEST)] = 1.0
     cd: Bounds | None = None
     cm: Bounds | None = None
     cp_min: Bounds | None = None
     stall_margin: Bounds | None = None
+    cl_max: Bounds | None = None
+    stall_drop: Bounds | None = None
+    trip_loss: Bounds | None = None
 
     @property
-    def lift(self) -> float | None:
-        """The lift coefficient that sets this point's alpha, if one does."""
-        return self.cl.min if self.alpha is None and self.cl and self.cl.min == self.cl.max else None
+    def lifts(self) -> tuple[float, ...]:
+        """The lift that sets this point's alpha, both ends of its band, or nothing."""
+        if self.alpha is None and self.cl and self.cl.span()[0] == self.cl.span()[1]:
+            return self.cl.span()[:1]
+        return self.cl_band or ()
 
-    @property
-    def flow(self) -> dict[str, float]:
-        upper, lower = (self.xtr if side is None else side for side in (self.xtr_upper, self.xtr_lower))
-        return {"re": self.re, "n_crit": self.n_crit, "xtr_upper": upper, "xtr_lower": lower}
+    @model_validator(mode="after")
+    def _is_one_flow(self) -> Self:
+        if (self.re is None) == (self.re_sqrt_cl is None):
+            raise ValueError("needs re or re_sqrt_cl, and not both")
+        if self.cl_band:
+            if self.cl or self.alpha is not None:
+                raise ValueError("has cl_band, which leaves no room for cl or alpha")
+            low, high = (
+                check_within("cl_band", end, QUANTITIES["cl"].possible, "the possible") for end in self.cl_band
+            )
+            if low >= high:
+                raise ValueError(f"cl_band should run from a lower lift to a higher one, not {low:g} to {high:g}")
+        if self.re_sqrt_cl and (not self.lifts or min(self.lifts) * max(self.lifts) <= 0):
+            raise ValueError("has re_sqrt_cl, which needs a number for cl or a cl_band, and no lift of 0")
+        if self.alpha is None and self.cl and self.cl.cites_reference:
+            raise ValueError(f'cl can be "{REFERENCE}" only at a given alpha')
+        for end in self.flap.span() if self.flap else ():
+            if math.isinf(end):
+                raise ValueError("flap should be a number of degrees, or have numbers for both min and max")
+            check_within("flap", end, FLOW_FIELDS["flap"].span)
+        if self.cl_max and self.lifts and max(self.lifts) < 0 < self.cl_max.span()[0]:
+            raise ValueError("at a negative lift cl_max is the negative peak; write cl_max = { max = -1.2 }")
+        return self
+
+
+class Reversals(Checked):
+    """A single number stands for both surfaces."""
+
+    upper: Annotated[int, Field(ge=0, strict=True)] = MOST_REVERSALS
+    lower: Annotated[int, Field(ge=0, strict=True)] = MOST_REVERSALS
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | Reversals) else {"upper": given, "lower": given}
 
 
 class Geometry(_Limited):
@@ -126,43 +176,31 @@ class Geometry(_Limited):
     nose_radius: Bounds | None = None
     te_gap: Bounds | None = None
     te_angle: Bounds | None = None
+    hollow: Bounds | None = None
+    tail_curvature: Bounds | None = None
+    rear_thickness: Bounds | None = None
     symmetric: Annotated[bool, Field(strict=True)] = False
-    max_reversals: Annotated[int, Field(ge=0, strict=True)] = MOST_REVERSALS
+    max_reversals: Reversals = Reversals()
 
 
 class Guards(Checked):
-    # The least confidence of NeuralFoil at any point. Unset, it is 0.9, or 0.5 where no design reaches that.
+    # The least confidence at any point. Unset, it is 0.9, or 0.5 where no design reaches that.
     confidence: Annotated[Number, Field(ge=0, lt=1)] | None = None
-
-
-class Limit(NamedTuple):
-    """One requirement. `point` indexes the brief's points, and `x` is a station along the chord."""
-
-    quantity: str
-    low: float
-    high: float
-    point: int | None = None
-    x: float | None = None
-
-    @property
-    def is_number(self) -> bool:
-        """A range narrower than the tolerance counts as a number too."""
-        return self.high - self.low < QUANTITIES[self.quantity].tolerance
-
-    @property
-    def subject(self) -> str:
-        if self.x is not None:
-            return f"thickness_at {self.x:g}"
-        return self.quantity if self.point is None else f"point {self.point + 1} {self.quantity}"
-
-    def __str__(self) -> str:
-        return f"{self.subject} {describe_bounds(self.low, self.high)}"
+    # How many of the evaluator's uncertainties limits are held by. Unset, it is 1, or 0.5 where no design has that.
+    margin: Annotated[Number, Field(ge=0, le=10)] | None = None
+    # How much the drag just outside the brief's lifts counts.
+    beside: Share = 0.03
+    # With a section to improve: how far its surfaces may move before that counts heavily against a design.
+    max_move: Annotated[Number, Field(gt=0, le=1)] = 0.004
 
 
 class Brief(Checked):
     name: Annotated[str, Field(max_length=200)] = "Brief"
     objective: Literal["drag", "glide", "sink", "lift"] = "drag"
+    # A section's name or file.
+    reference: Annotated[str, Field(max_length=4096)] | None = None
     geometry: Geometry = Geometry()
+    flap: Flap | None = None
     point: Annotated[tuple[Point, ...], Field(min_length=1, max_length=MOST_POINTS)]
     guards: Guards = Guards()
 
@@ -171,39 +209,20 @@ class Brief(Checked):
         if not any(point.weight for point in self.point):
             raise ValueError("every point's weight is 0, which leaves nothing to improve")
         for number, point in enumerate(self.point, 1):
-            if self.objective == "drag" and point.alpha is None and point.cl is None:
+            if self.objective == "drag" and point.alpha is None and not (point.cl or point.cl_band):
                 raise ValueError(f"point {number} needs cl or alpha")
-        if self.objective == "lift" and all(point.lift is not None for point in self.point if point.weight):
+            if point.flap and point.flap.span() != (0, 0) and not self.flap:
+                raise ValueError(f"point {number} has a flap; say where it is hinged, as in [flap] hinge = 0.75")
+        if self.objective == "lift" and all(point.lifts for point in self.point if point.weight):
             raise ValueError("objective is lift, but every weighted point fixes cl; give one alpha, or neither")
         return self
 
     @classmethod
     def read(cls, source: "str | Path | Mapping[str, Any] | Brief") -> "Brief":
-        if isinstance(source, str | Path):
-            return cls.parse({"name": Path(source).stem[:200], **read_toml(Path(source))}, str(source))
-        return cls.parse(source, "brief")
-
-    def limits(self) -> list[Limit]:
-        shape = [Limit(name, *b.span, x=b.x if isinstance(b, Station) else None) for name, b in self.geometry.bounds()]
-        shape = [k._replace(low=max(k.low, 0)) if k.quantity == "te_gap" else k for k in shape]
-        return shape + [Limit(name, *b.span, i) for i, point in enumerate(self.point) for name, b in point.bounds()]
-
-    def flows(self, alpha: Tensor, points: Tensor | slice = slice(None)) -> OperatingPoint:
-        """The operating points, or those that `points` indexes, along the last axis of `alpha`."""
-        columns = torch.tensor([list(point.flow.values()) for point in self.point])[points].T
-        return OperatingPoint(alpha=alpha, **dict(zip(self.point[0].flow, columns, strict=True)))
-
-    def merits(self, cl: Tensor, cd: Tensor) -> Tensor:
-        """The objective's figure at each point. More is better, except of drag."""
-        if self.objective == "sink":
-            return cl * cl.abs().sqrt() / cd
-        return cd if self.objective == "drag" else cl if self.objective == "lift" else cl / cd
-
-    def figure(self, cl: Tensor, cd: Tensor) -> Tensor:
-        """The objective: the weighted mean of the merits (..., P)."""
-        weights = cl.new_tensor([point.weight for point in self.point])
-        return self.merits(cl, cd).where(weights > 0, 0) @ (weights / weights.sum())
-
-    def cost(self, figure: Tensor) -> Tensor:
-        """The objective as something to minimise, on a scale where 0.01 is about 1%."""
-        return figure.log() if self.objective == "drag" else -(10 * figure).asinh()
+        """A file's `reference` is looked for beside the file first."""
+        if not isinstance(source, str | Path):
+            return cls.parse(source, "brief")
+        brief = cls.parse({"name": Path(source).stem[:200], **read_toml(Path(source))}, str(source))
+        if brief.reference and os.path.isfile(beside := Path(source).parent / brief.reference):  # noqa: PTH113
+            return brief.model_copy(update={"reference": str(beside)})
+        return brief

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.point import OperatingPoint
-from airfoilgen.spec.requirements import QUANTITIES, Requirements
+from airfoilgen.spec.requests import REQUESTED, requests
+from airfoilgen.spec.spec import Spec
 
 GRID_POINT = OperatingPoint(re=2e6, alpha=0.0)
 STEPS = 5
@@ -29,14 +30,13 @@ def classify(cl: Tensor, cd: Tensor) -> Tensor:
     return (STEPS * step[..., 0] + step[..., 1]).where(((step >= 0) & (step < STEPS)).all(-1), OFF_GRID)
 
 
-def class_requirements(numbers: Tensor) -> Requirements:
+def class_requests(numbers: Tensor) -> Spec:
     """Each class as a lift range and a drag range. OFF_GRID asks for nothing."""
-    bounds = torch.tensor([-torch.inf, torch.inf]).repeat(CLASS_COUNT + 1, len(QUANTITIES), 1)
+    bounds = torch.tensor([-torch.inf, torch.inf]).repeat(CLASS_COUNT + 1, len(REQUESTED), 1)
     lift, drag = np.divmod(np.arange(CLASS_COUNT), STEPS)
     for quantity, (edges, step) in enumerate(((CL_EDGES, lift), (CD_EDGES, drag))):
         bounds[:CLASS_COUNT, quantity] = torch.from_numpy(edges[step[:, None] + [0, 1]])
-    re, alpha = (torch.ones_like(numbers, dtype=torch.float32) * value for value in (GRID_POINT.re, GRID_POINT.alpha))
-    return Requirements(re, alpha, *bounds.to(numbers.device)[numbers].unbind(-1))
+    return requests(GRID_POINT, *bounds.to(numbers.device)[numbers].unbind(-1))
 
 
 def rarity(cl: Tensor, cd: Tensor, cells_per_step: int = 1, border: int = 0) -> Tensor:

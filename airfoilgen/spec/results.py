@@ -1,17 +1,43 @@
 """Measured designs, as `generate` and `design` find them."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.xfoil.table import xfoil_columns
 from airfoilgen.files.writers import DECIMALS
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.spec.assessment import Candidate
 
 if TYPE_CHECKING:
     from airfoilgen.spec.brief import Brief
+    from airfoilgen.spec.compiling import Compiled
+
+
+def design_names(count: int) -> list[str]:
+    """Names that sort in the order of the designs."""
+    digits = max(2, len(str(count)))
+    return [f"design-{rank + 1:0{digits}d}" for rank in range(count)]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + " }"
+    return f"{value:g}".replace("e+0", "e")
+
+
+class Advice(NamedTuple):
+    """A weakness of a design, and the point to add to its brief against it."""
+
+    finding: str
+    point: dict[str, Any]
+
+    def __str__(self) -> str:
+        lines = [f"{key} = {_toml(value)}" for key, value in self.point.items()]
+        return "\n    ".join([f"{self.finding} Against that, add to the brief:", "[[point]]", *lines])
 
 
 @dataclass(frozen=True)
@@ -21,22 +47,30 @@ class Result:
     # Profiles (B, 2, N) and their CS-Reps (B, 2, K).
     ordinates: np.ndarray
     csrep: np.ndarray
+    # What measured them.
+    evaluator: Surrogate
     # If there are fewer designs than were asked for: why, and the closest of those that missed.
     shortfall: str | None = None
     missed: "Result | None" = None
     # What the user should know about the result.
     notes: tuple[str, ...] = ()
-    # For a brief: the tables "points" and "checks" and, if a section was improved, "changes" and its profile (2, N).
-    brief: "Brief | None" = None
+    # The rest is for a brief. The tables are "points", "checks" and, with a reference, "changes".
+    compiled: "Compiled | None" = None
     details: dict[str, pl.DataFrame] = field(default_factory=dict)
-    original: np.ndarray | None = None
+    advice: tuple[Advice, ...] = ()
+    # The designs with their controls, and the reference's name and its own.
+    candidate: Candidate | None = None
+    reference: tuple[str, Candidate] | None = None
 
-    @classmethod
-    def named(cls, table: pl.DataFrame, ordinates: np.ndarray, csrep: np.ndarray) -> Self:
-        """Designs whose names sort in the order of the rows."""
-        digits = max(2, len(str(len(table))))
-        names = pl.Series("name", [f"design-{rank + 1:0{digits}d}" for rank in range(len(table))], pl.String)
-        return cls(table.clone().insert_column(0, names), ordinates, csrep)
+    @property
+    def brief(self) -> "Brief | None":
+        return self.compiled.brief if self.compiled else None
+
+    def none_but_missed(self, shortfall: str) -> Self:
+        """A result with no designs, whose closest misses are these."""
+        details = {name: rows.clear() for name, rows in self.details.items() if "name" in rows}
+        empty = replace(self, table=self.table.clear(), ordinates=self.ordinates[:0], csrep=self.csrep[:0])
+        return replace(empty, details=details, candidate=None, notes=(), shortfall=shortfall, missed=self)
 
     def short_of(self, shortfall: str, missed: "Result | None") -> Self:
         return replace(self, shortfall=shortfall, missed=missed)
@@ -47,8 +81,11 @@ class Result:
     def misses(self) -> str:
         """What the first design misses of its brief."""
         failed = self.details["checks"].filter(~pl.col("met"), name=self.table["name"][0])
-        parts = [f"{row['requirement']} {row['value']:.4g} (wanted {row['wanted']})" for row in failed.to_dicts()]
-        return f"The closest has {', '.join(parts)}"
+        parts = []
+        for name, wanted, value, margin in failed.select("requirement", "wanted", "value", "margin").rows():
+            found = "unknown in XFoil" if value is None else f"{value:.4g}"
+            parts.append(f"{name} {found} (wanted {wanted}{f', with {margin:.2g} to spare' if margin else ''})")
+        return f"The closest has {', '.join(parts) or 'a shape that the evaluator does not see whole'}"
 
     def __len__(self) -> int:
         return len(self.table)

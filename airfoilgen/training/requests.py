@@ -6,12 +6,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.neuralfoil import neuralfoil
+from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.point import OperatingPoint
-from airfoilgen.config.settings import DiffusionSettings
 from airfoilgen.models.batched import in_batches
-from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, class_requirements, classify, grid_position
-from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE, Requirements
+from airfoilgen.models.generator import Generator
+from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, class_requests, classify, grid_position
+from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, requests
+from airfoilgen.spec.spec import Spec
 from airfoilgen.training.data import Shapes
 
 # The default operating point is the commonest request, so it gets a share of its own.
@@ -42,9 +43,9 @@ def random_points(count: int) -> OperatingPoint:
     return OperatingPoint(re.masked_fill(default, GRID_POINT.re), alpha.masked_fill(default, GRID_POINT.alpha))
 
 
-def _ranges_round(kulfan: Tensor, thickness: Tensor, margin: float) -> Requirements:
-    count, point = len(kulfan), random_points(len(kulfan))
-    aero = neuralfoil().from_features(kulfan, point)
+def _ranges_round(features: Tensor, thickness: Tensor, margin: float, evaluator: Surrogate) -> Spec:
+    count, point = len(features), random_points(len(features))
+    aero = evaluator.from_features(features, point)
     values = torch.stack([aero.cl, aero.cd.log(), aero.cm, thickness], 1).cpu()
 
     form = _STYLES[_STYLE_ODDS.multinomial(count, replacement=True)].flatten(0, 1).multinomial(1).view(count, 4)
@@ -57,33 +58,34 @@ def _ranges_round(kulfan: Tensor, thickness: Tensor, margin: float) -> Requireme
     bounds[..., 1] = bounds[..., 1].exp()
     low = bounds[0].masked_fill((form == _NOTHING) | (form == _AT_MOST), -math.inf)
     high = bounds[1].masked_fill((form == _NOTHING) | (form == _AT_LEAST), math.inf)
-    return Requirements(torch.as_tensor(point.re), torch.as_tensor(point.alpha), low, high).to(kulfan.device)
+    return requests(point, low, high).to(features.device)
 
 
 class Requests:
-    """Draws shapes, each with a request that it meets. `kulfan` and `thickness` describe each of the shapes."""
+    """Draws shapes, each with a request that it meets. The evaluator's `features`, and `thickness`, describe each."""
 
-    def __init__(self, shapes: Shapes, kulfan: Tensor, thickness: Tensor, settings: DiffusionSettings) -> None:
-        self.shapes, self.kulfan, self.thickness, self.settings = shapes, kulfan, thickness, settings
+    def __init__(self, shapes: Shapes, features: Tensor, thickness: Tensor, generator: Generator) -> None:
+        self.shapes, self.features, self.thickness = shapes, features, thickness
+        self.settings, self.evaluator = generator.architecture.diffusion, generator.evaluator
 
     @cached_property
     def _classes(self) -> Tensor:
-        def clearly_within(kulfan: Tensor) -> Tensor:
-            aero = neuralfoil().from_features(kulfan, GRID_POINT)
+        def clearly_within(features: Tensor) -> Tensor:
+            aero = self.evaluator.from_features(features, GRID_POINT)
             off_centre = (grid_position(aero.cl, aero.cd) % 1 - 0.5).abs().amax(1)
             return classify(aero.cl, aero.cd).masked_fill(off_centre > 0.5 - self.settings.margin, OFF_GRID)
 
-        return in_batches(clearly_within, self.kulfan)
+        return in_batches(clearly_within, self.features)
 
-    def draw(self, count: int) -> tuple[Tensor, Requirements]:
+    def draw(self, count: int) -> tuple[Tensor, Spec]:
         """Rows and their requests. A share asks for nothing, which trains the other half of guidance."""
         rows, null = self.shapes.draw(count), (torch.rand(count) < self.settings.null_share).to(self.shapes.device)
         if self.settings.condition == "ranges":
-            return rows, _ranges_round(self.kulfan[rows], self.thickness[rows], self.settings.margin).dropped(
-                null[:, None]
-            )
+            return rows, _ranges_round(
+                self.features[rows], self.thickness[rows], self.settings.margin, self.evaluator
+            ).dropped(null[:, None])
         # Every class is drawn equally often, while the null class stays a fair sample of the data.
         spares = self.shapes.draw(16 * count)
         number = self._classes[spares] - OFF_GRID
         rows = rows.where(null, spares[((number > 0) / number.bincount()[number] + 1e-12).multinomial(count, True)])
-        return rows, class_requirements(self._classes[rows].masked_fill(null, OFF_GRID))
+        return rows, class_requests(self._classes[rows].masked_fill(null, OFF_GRID))

@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.base.hardware import reduced_precision
 from airfoilgen.config.settings import Optimisation, Settings, Tuning, digest
 from airfoilgen.geometry.csrep import sweep
@@ -73,7 +72,7 @@ def _denoiser(
     def requests(shapes: Shapes) -> Requests:
         """Of what each latent decodes to. Drag is sensitive enough for that to differ from its original's."""
         ordinates = in_batches(generator.codec.profiles, latents(shapes))
-        return Requests(shapes, fit_kulfan(ordinates), max_thickness(ordinates), diffusion)
+        return Requests(shapes, generator.evaluator.features(ordinates), max_thickness(ordinates), generator)
 
     if fresh:
         rows = data.window().draw(_SAMPLE)
@@ -98,7 +97,7 @@ def _tuning(
     assert isinstance(settings, Tuning)
     teacher = copy.deepcopy(generator)
     generator.codec.requires_grad_(False)
-    requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator.architecture.diffusion))
+    requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator))
 
     def objective(done: float) -> dict[str, Tensor]:
         return tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings)

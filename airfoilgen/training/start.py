@@ -10,7 +10,7 @@ from airfoilgen.config.settings import Settings, digest
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.card import Card, Lineage
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.requirements import ALPHA_RANGE, RE_RANGE
+from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE
 
 # Settings that decide where and how fast a model is trained, but not its weights.
 _INCIDENTAL: dict[str, Any] = {

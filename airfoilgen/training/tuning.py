@@ -11,7 +11,8 @@ from airfoilgen.base.hardware import reduced_precision
 from airfoilgen.config.settings import Tuning
 from airfoilgen.geometry.measures import ripple
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.requirements import Requirements, measure
+from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.spec import Spec
 
 _TEACHER_STEPS = 8
 # How far inside its bounds a sample aims: a share of a range's width, or tolerances from a single bound.
@@ -21,14 +22,16 @@ _RANGE_WEIGHT = 3.0
 _RIPPLE_WEIGHT = 10.0
 
 
-def tuning_losses(student: Generator, teacher: Generator, wanted: Requirements, settings: Tuning) -> dict[str, Tensor]:
+def tuning_losses(student: Generator, teacher: Generator, wanted: Spec, settings: Tuning) -> dict[str, Tensor]:
     noise = student.noise(len(wanted))
     with reduced_precision(student.device, settings.bf16):
         with torch.no_grad():
             anchor = teacher.sample(wanted, noise=noise, steps=_TEACHER_STEPS, guidance=0)
         latent = student.sample(wanted, noise=noise)
     ordinates = student.profiles(latent)
-    miss = wanted.miss(measure(ordinates, wanted.point)[0], (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET))
+    miss = wanted.miss(
+        assess(ordinates, wanted, student.evaluator).values, (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET)
+    )
     weight = torch.where(wanted.exact, miss.new_tensor([0.7, 1.5, 0.7, 0.7]), _RANGE_WEIGHT)
     terms = {
         # Logarithmic for large misses, which come from stall and would otherwise drown the rest.

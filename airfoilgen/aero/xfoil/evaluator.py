@@ -8,16 +8,20 @@ from torch import Tensor
 
 from airfoilgen.aero.evaluator import Evaluator, Performance
 from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.polars import FARTHEST_ALPHA
 from airfoilgen.aero.pressure import SPEED_COUNT
 from airfoilgen.aero.xfoil.cases import Case, run_cases
 from airfoilgen.aero.xfoil.commands import Solution
+from airfoilgen.aero.xfoil.sweeps import Sweep, run_sweeps
 from airfoilgen.geometry.stations import selig_points
 
+_APPROACH_STEPS = 4
 _UNSOLVED = Solution(*[np.nan] * 7, speed=np.full((2, SPEED_COUNT), np.nan), is_false=False)  # type: ignore[misc]
 
 
 class XFoil(Evaluator):
     name = "xfoil"
+    polar_step = 0.25
 
     @property
     def key(self) -> str:
@@ -27,9 +31,9 @@ class XFoil(Evaluator):
         return self.at_lifts(ordinates, point, torch.tensor(torch.nan))[1]
 
     def at_lifts(
-        self, ordinates: Tensor, point: OperatingPoint, lift: Tensor, by_alpha: bool = True
+        self, ordinates: Tensor, point: OperatingPoint, lift: Tensor, rough: bool = False
     ) -> tuple[Tensor, Performance]:
-        """Alpha and the performance at each lift, which is sought from the point's alpha. NaN keeps that alpha."""
+        """Alpha and the performance at each lift, which is sought from the point's alpha. It must be a near guess."""
         outlines = selig_points(ordinates.detach().reshape(-1, *ordinates.shape[-2:]).cpu().numpy())
         numbers = torch.arange(ordinates.shape[:-2].numel()).view(ordinates.shape[:-2])
         flows = (torch.as_tensor(value, dtype=torch.float64).cpu() for value in point.as_dict().values())
@@ -38,7 +42,22 @@ class XFoil(Evaluator):
             Case(outlines[number], OperatingPoint(*flow), None if np.isnan(cl) else cl)
             for number, cl, *flow in zip(*(column.flatten().tolist() for column in columns), strict=True)
         ]
-        return _performance(run_cases(cases, by_alpha=by_alpha), columns[0].shape, point, ordinates)
+        # A lift that XFoil's own search cannot find is where its lift curve jumps, which is no place for a design.
+        alpha, aero = _performance(run_cases(cases, by_alpha=False), columns[0].shape, point, ordinates)
+        return alpha.where(alpha.isfinite(), point.alpha), aero
+
+    def along(self, ordinates: Tensor, point: OperatingPoint) -> Performance:
+        sweeps, angles = [], torch.as_tensor(point.alpha)
+        flows = torch.broadcast_tensors(*(torch.as_tensor(value) for value in point.at(angles[0]).as_dict().values()))
+        for profile, own, flow in zip(ordinates, angles.T.tolist(), torch.stack(flows, 1).tolist(), strict=True):
+            approach = np.linspace(0, own[0], _APPROACH_STEPS, endpoint=False).tolist()
+            kept = [angle for angle in own if abs(angle) <= FARTHEST_ALPHA]
+            sweeps.append(Sweep(selig_points(profile.cpu().numpy()), OperatingPoint(*flow), [*approach, *kept]))
+        found = [
+            [None if swept.reason else swept.solution for swept in own[_APPROACH_STEPS:]] for own in run_sweeps(sweeps)
+        ]
+        solutions = [own[step] if step < len(own) else None for step in range(len(angles)) for own in found]
+        return _performance(solutions, angles.shape, point, ordinates)[1]
 
 
 def _performance(
