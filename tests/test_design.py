@@ -3,8 +3,10 @@ import tomllib
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 import airfoilgen
+from airfoilgen.aero.polars import attached_range, pick
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
 from airfoilgen.spec.assessment import assess
@@ -124,7 +126,12 @@ def test_a_lift_is_found_on_the_kinked_polars_of_low_reynolds_numbers(model):
     points = [{"cl": cl, "re": re} for cl in (0.15, 0.35, 0.55) for re in (4e4, 1e5)]
     spec = compile_brief(Brief.read({"point": points}), model.evaluator).spec
     found = assess(Sections.of(database_paths()[::8]).ordinates, spec, model.evaluator)
-    assert np.abs(found.at_points("cl").numpy() - [point["cl"] for point in points]).max() < 1e-4
+    # A few thick sections stall short of these lifts, and regain them only in deep stall.
+    angles = torch.arange(-20.0, 23.0)[:, None, None]
+    polar = model.evaluator(found.ordinates[:, None], spec.point.at(angles))
+    is_before_stall = pick(polar.cl, attached_range(polar.cl, polar.cd)[1]) > spec.lift
+    assert is_before_stall.float().mean() > 0.95
+    assert (found.at_points("cl") - spec.lift)[is_before_stall].abs().max() < 1e-4
 
 
 def test_a_model_glider_is_not_refused_for_its_kinked_polar(model):

@@ -75,8 +75,8 @@ def test_a_newer_or_damaged_model_is_refused(tmp_path):
     (folder / "weights.safetensors").write_bytes((folder / "weights.safetensors").read_bytes()[:-1] + b"x")
     with pytest.raises(airfoilgen.InputError, match="damaged"):
         airfoilgen.load(folder)
-    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(airfoilgen.InputError, match=r"format version 2.*upgrade"):
+    (folder / "model.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(airfoilgen.InputError, match=r"format version 3.*upgrade"):
         airfoilgen.load(folder)
 
 

@@ -96,7 +96,8 @@ def alpha_at_lift(
     is_upward = wanted >= pick(lift, easiest)
     side, stall = torch.where(is_upward, 1, -1), highest.where(is_upward, lowest)
     excess, distance = side * (lift - wanted), side * (index - easiest)
-    passes = (excess > 0) & (distance > 0) & (side * (stall - index) >= 0)
+    # Toward zero lift there is no stall to mind, only the humps of low Reynolds numbers.
+    passes = (excess > 0) & (distance > 0) & ((side * (stall - index) >= 0) | (side * wanted < 0))
     outer = distance.where(passes, len(lift)).argmin(0).where(passes.any(0), stall)
     near, far, under, over = (
         pick(angles, outer - side),

@@ -55,7 +55,8 @@ def conflict(search: Search, compiled: Compiled, starts: Sequence[Candidate]) ->
         for line in switches.keys() - set(kept):
             spec = replace(spec, **switches[line])  # type: ignore[arg-type]
         eased = search.of(spec)
-        return any(eased.restore(s._replace(ordinates=eased.admit(s.ordinates[None])[0])).feasible for s in starts)
+        found = (eased.restore(start._replace(ordinates=eased.admit(start.ordinates[None])[0])) for start in starts)
+        return any(solution.feasible and eased.is_before_stall(solution) for solution in found)
 
     # QuickXplain blames what comes first, and a lift is likelier to be the cause than a limit on the shape.
     limits = sorted(search.spec.limits, key=lambda limit: limit.subject.origin != "lift")

@@ -157,6 +157,12 @@ class Search:
 
         return self._guarded(start, solve)
 
+    def is_before_stall(self, solution: Solution) -> bool:
+        """The optimiser sees only the neighbourhood of each point, and can find a lift in deep stall."""
+        found = reassess(solution.candidate.take(None), self.spec, self.evaluator)
+        is_lift = torch.tensor([subject.origin == "lift" for subject in self.spec.subjects], dtype=torch.bool)
+        return not (found.shortfalls[0, is_lift] > 1).any()
+
     def variant(self, best: Solution, others: Sequence[Solution], random: torch.Generator) -> Solution:
         """The best design that is apart from all the others, sought from a random step off the best one."""
         taken = torch.stack([other.candidate.ordinates for other in others])

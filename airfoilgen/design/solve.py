@@ -146,11 +146,12 @@ def _confirmed(
 
 
 def _why_not(search: Search, compiled: Compiled, closest: Solution, start: Candidate) -> str:
-    if closest.feasible:
+    if closest.feasible and search.is_before_stall(closest):
         return "the best shape within the limits leaves them when it is made a valid section"
     search.watch.stage = "explaining"
     bare = search.of(replace(search.spec, margin=0.0))
-    if search.spec.margin and search.evaluator.has_uncertainty and bare.restore(closest.candidate).feasible:
+    has_margins = search.spec.margin and search.evaluator.has_uncertainty
+    if has_margins and not closest.feasible and bare.restore(closest.candidate).feasible:
         return "its limits can be met only within the evaluator's uncertainty, so let --xfoil decide"
     limits = conflict(search, compiled, [start, closest.candidate])
     return f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
