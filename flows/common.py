@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from prefect import Flow, flow, get_client, get_run_logger
 from prefect.artifacts import create_link_artifact
@@ -72,7 +72,7 @@ def workflow(name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parame
 
     def decorate(function: Callable[Parameters, Outcome]) -> Flow[Parameters, Outcome]:
         @wraps(function)
-        def run(*arguments: Any, **keywords: Any) -> Outcome:
+        def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Outcome:
             call = inspect.signature(function).bind(*arguments, **keywords)
             call.apply_defaults()
             if deployment.id:
@@ -83,6 +83,6 @@ def workflow(name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parame
             with flow_liveness(workspace).alive(flow_run.id), observing_runs(_link):
                 return function(*call.args, **call.kwargs)
 
-        return flow(run, name=name, flow_run_name=_run_name)
+        return flow(name=name, flow_run_name=_run_name)(run)
 
     return decorate
