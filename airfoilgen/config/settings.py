@@ -170,6 +170,19 @@ class ReproductionSettings(Checked):
     baseline_samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 1024
 
 
+class Simulation(Checked):
+    """The sections in one shard of the simulate stage."""
+
+    # Optimised designs, and the small changes of each.
+    briefs: Annotated[int, Field(ge=0, le=1000)] = 50
+    variations: Annotated[int, Field(ge=1, le=100)] = 6
+    # From the real sections, and as many again from a library.
+    named: Annotated[int, Field(ge=0, le=10_000)] = 110
+    # The generator's samples in ordinary flows, and distorted ones over NeuralFoil's whole range.
+    samples: Annotated[int, Field(ge=1, le=10_000)] = 50
+    wide: Annotated[int, Field(ge=1, le=10_000)] = 40
+
+
 class Settings(Checked):
     recipe: Recipe
     preset: Preset

@@ -158,6 +158,13 @@ def _why_not(search: Search, compiled: Compiled, closest: Solution, start: Candi
 
 
 @torch.no_grad()
+def optimum(generator: Generator, brief: Brief, seed: int) -> Finished:
+    """Where one search for a brief ends, whether that meets the brief or not."""
+    search = Search(compile_brief(brief, generator.evaluator).spec, generator.evaluator, Watch())
+    return search.finish([search.descend(_starts(search, generator, Options(seed=seed))[0])])
+
+
+@torch.no_grad()
 def design(generator: Generator, brief: Brief, options: Options) -> Result:
     check_count(options.n, options.seed, MOST_DESIGNS)
     evaluator, original, reference = generator.evaluator, options.original, options.reference or options.original
