@@ -14,6 +14,8 @@ Points = NDArray[np.complex128]
 _OFF_PLANE, _CONSTANT = 1e-3, 1e-9
 # A chord lies along an axis if it is within this slope of it: about 15 degrees.
 _ALONG = 0.27
+# A table of thickness has a row for the nose if it starts under this share of its greatest.
+_BLUNTEST_NOSE = 0.1
 
 
 def points_of(table: Table, notes: list[str]) -> tuple[Points, NDArray[np.intp]]:
@@ -58,6 +60,8 @@ def _as_headed(values: Floats, headings: list[Heading], notes: list[str]) -> lis
 
 
 def _clothed(camber_line: Points, half_thickness: Floats) -> list[Points]:
+    if half_thickness[camber_line.real.argmin()] > _BLUNTEST_NOSE * half_thickness.max():
+        raise Refusal("the thickness is not 0 at the first station; add or correct the row for the nose")
     length = np.append(0, np.abs(np.diff(camber_line)).cumsum())
     # A row may be repeated.
     length, first, each = np.unique(length, return_index=True, return_inverse=True)

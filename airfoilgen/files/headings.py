@@ -53,8 +53,7 @@ def column_headings(table: Table) -> list[Heading]:
             if meanings.count("polar") > 1 and "x" not in meanings and not _has_numbers(line):
                 raise Refusal(f"this is a polar, headed '{printable(line, 40)}', and not a section's outline")
             if len(headings) > width:
-                # The others head labels, which are no part of the table.
-                headings = [heading for heading in headings if heading.meaning]
+                headings = _over_numbers(headings, table.first_row)
             if len(headings) == width and _is_heading(headings):
                 return headings
     return [Heading("")] * width
@@ -72,6 +71,14 @@ def name_of(table: Table) -> str:
 def is_symmetric(table: Table) -> bool:
     """Whether OpenVSP's flag says that the file lists only the upper surface of a symmetric section."""
     return any((flag := _SYMMETRY_FLAG.match(line)) and flag[1] == "1" for line in table.header)
+
+
+def _over_numbers(headings: list[Heading], row: str) -> list[Heading]:
+    """Leave out the headings of labels, which are no part of the table."""
+    fields = split_fields(row)
+    if len(fields) == len(headings):
+        return [heading for heading, field in zip(headings, fields, strict=True) if isinstance(field, float)]
+    return [heading for heading in headings if heading.meaning]
 
 
 def _readings(line: str) -> list[list[Heading]]:

@@ -36,6 +36,8 @@ class Table:
     """The line of each row, counted from 1."""
     header: list[str]
     """The lines above the table that are not blank."""
+    first_row: str
+    """The first line of the table, as it is written."""
     notes: list[str]
 
 
@@ -89,7 +91,7 @@ def find_table(text: str) -> Table:
         if sum(row) != len(values)
     ]
     header = [line for line in lines[: numbers[0] - 1] if line.strip(" \t,;")]
-    return Table(values, np.array(numbers), header, notes)
+    return Table(values, np.array(numbers), header, lines[numbers[0] - 1], notes)
 
 
 def _aerodyn_outline(lines: list[str]) -> list[str]:

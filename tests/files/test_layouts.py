@@ -67,6 +67,7 @@ LAYOUTS = {
         "x,yc,dyc/dx,yt,theta,xu,yu,xl,yl",
         *rows("{},{},0.1,{},0.1,{},{},{},{}", X, CAMBER, HALF, UPPER, LOWER),
     ],
+    "a worksheet with labels": ["row,theta,xu,yu,xl,yl", *rows("a,0.1,{},{},{},{}", UPPER, LOWER)],
     "surfaces by name": ["x upper\tx lower\ty upper\ty lower", *rows("{0}\t{2}\t{1}\t{3}", UPPER, LOWER)],
     "two units": ["x/c,x (mm),y (mm),y/c", *rows("{0},{2},{3},{1}", LOOP, 200 * LOOP)],
     "two units by suffix": ["x_mm y_mm x_in y_in", *rows("{} {} {} {}", 254 * LOOP, 10 * LOOP)],
@@ -139,6 +140,7 @@ REFUSALS = {
     ],
     "AeroDyn polar; it holds no outline": [*AERODYN_HEAD, "0 NumCoords", *AERODYN_TABLE],
     "camber and thickness needs both": ["x,y,thickness", *rows("{},{},{}", X, CAMBER, 2 * HALF)],
+    "row for the nose": ["x,camber,thickness", *rows("{},{},{}", X, CAMBER, 2 * HALF)[2:]],
     "do not lie in one plane": ["x,y,z", *rows("{},{},{}", LOOP, LOOP[:, 0] ** 2)],
     "line 31: the point 50, 0 lies far": rows("{:g} {:g}", np.insert(LOOP, 30, [50, 0], axis=0)),
 }
