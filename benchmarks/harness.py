@@ -30,6 +30,18 @@ def timed(function, repeats=1):
     return result, statistics.median(seconds)
 
 
+def interleaved(*functions, rounds=20, calls=20):
+    """Each function's median CPU seconds for a call. They take turns, so that a busy machine slows them alike."""
+    seconds = np.zeros((rounds, len(functions)))
+    for turn in range(rounds):
+        for number, function in enumerate(functions):
+            start = time.process_time()
+            for _ in range(calls):
+                function()
+            seconds[turn, number] = (time.process_time() - start) / calls
+    return np.median(seconds, axis=0)
+
+
 def run(*arguments, **options):
     return subprocess.run(list(map(str, arguments)), check=True, capture_output=True, text=True, **options).stdout
 

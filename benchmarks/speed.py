@@ -6,6 +6,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import neuralfoil
+import numpy as np
 import pandas as pd
 import torch
 
@@ -25,7 +27,7 @@ from airfoilgen.training.stages import train_stage
 import baseline
 import referee
 from briefs import design
-from harness import ROOT, main, real_targets, run, show, timed
+from harness import ROOT, interleaved, main, real_targets, run, show, timed
 from services import COMMAND
 
 
@@ -81,11 +83,23 @@ def analyze(options):
         for path, section in zip(database_paths(), read_sections(database_paths()), strict=True)
         if not isinstance(section, Exception)
     ]
-    for files, repeats in ((paths[500:501], 9), (paths, 1)):
+    points = read_sections(paths[500:501])[0].points
+    polar = np.arange(-4, 13.0)
+    for label, source, peer, alpha in (
+        ("1 file", paths[500], neuralfoil.get_aero_from_dat_file, 0),
+        ("1 array", points, neuralfoil.get_aero_from_coordinates, 0),
+        ("1 array, 17 angles", points, neuralfoil.get_aero_from_coordinates, polar),
+    ):
+        ours, theirs = interleaved(
+            partial(airfoilgen.analyze, source, alpha=alpha), partial(peer, source, alpha, 2e6, model_size="xlarge")
+        )
+        show(f"analyze({label})", cpu_ms=1e3 * ours, neuralfoil_cpu_ms=1e3 * theirs, times_faster=theirs / ours)
+    for files, repeats in ((paths[500:504], 9), (paths, 1)):
         theirs, ours = (
             timed(partial(function, files), repeats)[1] for function in (baseline.analyse_files, airfoilgen.analyze)
         )
         show(f"analyze({len(files):,} files)", seconds=ours, loop_s=theirs, times_faster=theirs / ours)
+    for files in (paths[500:501], paths):
         show(f"fit({len(files):,} files)", seconds=timed(partial(airfoilgen.fit, files))[1])
 
 

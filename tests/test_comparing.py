@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ import torch
 import airfoilgen
 from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.flows import Flows
+from airfoilgen.aero.neuralfoil import NeuralFoil
 from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.aero.polars import polar_figures
 from airfoilgen.api.analysis import Analysis
@@ -81,6 +83,17 @@ def test_each_row_of_a_batch_is_that_point_alone():
         alone = airfoilgen.analyze(row["file"], **{name: row[name] for name in FLOW_FIELDS}).row(0, named=True)
         assert [alone.pop(text) for text in TEXTS] == [row.pop(text) for text in TEXTS]
         assert alone == pytest.approx(row, rel=1e-3, abs=1e-4)
+
+
+def test_an_evaluators_uncertainty_is_shown_in_each_figures_unit():
+    class Unsure(NeuralFoil):
+        def from_features(self, features, point):
+            aero = super().from_features(features, point)
+            return replace(aero, log_uncertainty=torch.tensor([0.02, 0.05, 0.003, 0.1]).log().expand(*aero.cl.shape, 4))
+
+    row = one("naca2412", evaluator=Unsure("xlarge"))
+    assert (row["cl_uncertainty"], row["cd_uncertainty"]) == pytest.approx((0.02, 0.05 * row["cd"]), rel=1e-5)
+    assert "cl_uncertainty" not in one("naca2412")
 
 
 def test_flap_and_trip_act_as_they_should():

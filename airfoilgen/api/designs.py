@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -31,7 +31,7 @@ class Designs(Result):
         """`sources` are what the user gave: files, names, dicts or arrays."""
         missed = None if result.missed is None else cls.of(result.missed)
         inputs = tuple(Path(source).absolute() for source in sources if isinstance(source, str | Path))
-        return cls(**vars(result) | {"missed": missed, "inputs": inputs})
+        return replace(cls(**vars(result)), missed=missed, inputs=inputs)
 
     def files(self, formats: Sequence[str] = (), chord: float = 1.0, name: str | None = None) -> dict[str, str]:
         """The text of each file that `save` writes, by its path in the folder."""

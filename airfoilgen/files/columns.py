@@ -8,7 +8,7 @@ from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.table import Table
 
 Floats = NDArray[np.float64]
-Points = NDArray[np.complex128]
+Points = NDArray[np.complexfloating]
 
 # As shares of the outline's size: how far from its plane a point may lie, and a span that is none at all.
 _OFF_PLANE, _CONSTANT = 1e-3, 1e-9
@@ -46,7 +46,7 @@ def _as_headed(values: Floats, headings: list[Heading], notes: list[str]) -> lis
         column |= {meaning: column[meaning] / 100 for meaning, i in chosen.items() if "%" in headings[i].unit}
 
     stations = column[x.meaning]
-    if not _runs_one_way(stations):
+    if not _runs_one_way(stations) or column.keys() in ({"x", "y"}, {"x", "z"}):
         # Beside x alone, yc is y over the chord.
         across = [column[meaning] for meaning in ("y", "z", "camber") if meaning in column]
         return [stations + 1j * across[0]] if len(across) == 1 and np.ptp(stations) and np.ptp(across[0]) else []
@@ -97,7 +97,7 @@ def _coordinate_columns(values: Floats, headings: list[Heading]) -> list[int]:
     kept = [int(i) for i in np.flatnonzero(spans > _CONSTANT * spans.max())]
     axes = [i for i in kept if headings[i].meaning in ("x", "y", "z")]
     if len(axes) > 1 and sum(heading.meaning in ("x", "y", "z") for heading in headings) == 3:
-        kept = axes
+        kept = sorted(axes, key=lambda i: headings[i].meaning)
     while len(kept) > 2 and not headings[kept[0]].meaning and _is_numbering(values[:, kept[0]]):
         del kept[0]
     if len(kept) > 2 and _is_group(values[:, kept[-1]]):

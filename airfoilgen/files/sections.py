@@ -104,7 +104,7 @@ class Sections:
 
     def _among_errors(self, table: pl.DataFrame, owners: np.ndarray) -> pl.DataFrame:
         is_read = np.array([isinstance(result, Section) for result in self.results])
-        failed = np.flatnonzero(~is_read)
+        failed = np.flatnonzero(~is_read).tolist()
         errors = {
             "file": [as_utf8(label_of(self.sources[i], f"array {i + 1}")) for i in failed],
             "error": [str(self.results[i]) for i in failed],

@@ -88,7 +88,7 @@ def _fit(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) -> BS
     basis = BSpline(np.pad(u[knots], DEGREE, "edge"), np.eye(len(knots) + DEGREE - 1), DEGREE)
     weights = np.ones((len(u), 1))
     weights[1::2] /= _LOOSER_BETWEEN
-    weights[[0, np.abs(u).argmin(), -1]] = _PINNED
+    weights[[0, int(np.abs(u).argmin()), -1]] = _PINNED
     orthogonal, triangular = np.linalg.qr(weights * basis(u))
     inverse = np.linalg.inv(triangular)
     control = inverse @ (orthogonal.T @ (weights * samples))

@@ -76,6 +76,7 @@ LAYOUTS = {
     "an axis on each number": rows("at point X= {} Y= {} Z= 0.0000", 200 * LOOP),
     "groups": ["#Group Point X Y Z", *rows("{:.0f} {:.0f} {} {} 0", SIDE, COUNT, LOOP), "1 0"],
     "groups, unheaded": rows("{:.0f} {:.0f} {} {} 0", SIDE, COUNT, LOOP),
+    "axes in another order": ["z,y,x", *rows("{1},5,{0}", LOOP)],
     "a group last": rows("{},{},{:.0f}", LOOP, SIDE),
     "a label and two units": ["side,x/c,y/c,x mm,y mm", *rows("wing,{},{},{},{}", LOOP, 200 * LOOP)],
 }
@@ -141,6 +142,7 @@ REFUSALS = {
     "AeroDyn polar; it holds no outline": [*AERODYN_HEAD, "0 NumCoords", *AERODYN_TABLE],
     "camber and thickness needs both": ["x,y,thickness", *rows("{},{},{}", X, CAMBER, 2 * HALF)],
     "row for the nose": ["x,camber,thickness", *rows("{},{},{}", X, CAMBER, 2 * HALF)[2:]],
+    "only one surface": ["x y Cp", *rows("{} {} {}", UPPER, -X)],
     "do not lie in one plane": ["x,y,z", *rows("{},{},{}", LOOP, LOOP[:, 0] ** 2)],
     "line 31: the point 50, 0 lies far": rows("{:g} {:g}", np.insert(LOOP, 30, [50, 0], axis=0)),
 }
