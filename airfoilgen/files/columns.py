@@ -8,7 +8,7 @@ from airfoilgen.files.refusal import Refusal
 from airfoilgen.files.table import Table
 
 Floats = NDArray[np.float64]
-Points = NDArray[np.complexfloating]
+Points = NDArray[np.complex128]
 
 # As shares of the outline's size: how far from its plane a point may lie, and a span that is none at all.
 _OFF_PLANE, _CONSTANT = 1e-3, 1e-9
@@ -55,7 +55,7 @@ def _as_headed(values: Floats, headings: list[Heading], notes: list[str]) -> lis
     half = column["thickness"] / 2 if "thickness" in column else column.get("half thickness")
     if half is not None and ("camber" in column or len(headings) == 2):
         notes.append("the thickness was laid off at right angles to the camber line, as NACA does")
-        return _clothed(stations + 1j * column.get("camber", 0), half)
+        return _clothed(stations + 1j * column.get("camber", np.zeros(len(values))), half)
     return []
 
 
