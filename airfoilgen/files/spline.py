@@ -8,7 +8,6 @@ this is a least-squares fit that may bend the other way only where the section d
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.interpolate import BSpline, make_interp_spline
 from scipy.optimize import nnls
@@ -21,7 +20,7 @@ DEGREE = 3
 TOLERANCE = 4e-6
 # Curvatures: just under what counts towards a reversal, and how far past the section's own a spline may go.
 _NEARLY_FLAT, _SLACK = 0.099, 0.015
-_CHECKS_PER_STEP = 5
+_CHECKS_PER_STEP = 4
 # The steps on either side of a point whose spans bear on it.
 _NEIGHBOURS = np.arange(-3, 5)
 # The weight in the fit of the nose and both ends, which the curve must pass through.
@@ -35,11 +34,10 @@ class Spline(NamedTuple):
 
 
 class _Bends(NamedTuple):
-    """At each `u`, the least and the most curvature that the spline may have, and the section's dy/du."""
+    """The section's curvature and dy/du at each `u` where the spline's curvature is checked."""
 
     u: Floats
-    least: Floats
-    most: Floats
+    curvature: Floats
     slope: Floats
 
 
@@ -49,12 +47,12 @@ def surface_splines(points: Floats) -> tuple[Spline, Spline]:
     u = np.sqrt(points[:, 0] - points[nose, 0])
     u[:nose] *= -1
     # Knots stand at samples. Every second sample is a point; those between leave room for a sudden change of curvature.
-    at = np.interp(np.arange(2 * len(u) - 1) / 2, np.arange(len(u)), u)
+    at = _subdivided(u, 2)
     samples = make_interp_spline(u, points, DEGREE)(at)
     samples[::2] = points
     # The bounds on curvature come last, since a spline with too few knots cannot keep to them.
     _, knots = _refine(at, samples, np.array([0, 2 * nose, len(at) - 1]), None)
-    curve, _ = _refine(at, samples, knots, _allowed_bends(u, points))
+    curve, _ = _refine(at, samples, knots, _bends_of(u, points))
     return _split_at_nose(curve)
 
 
@@ -72,15 +70,15 @@ def _refine(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) ->
         knots = finer
 
 
-def _allowed_bends(u: Floats, points: Floats) -> _Bends:
-    """Between two points, curvature lies between zero and the section's own at the four nearest, give or take."""
+def _bends_of(u: Floats, points: Floats) -> _Bends:
     step = np.diff(points @ [1, 1j])
     curvature = 2 * np.angle(step[1:] / step[:-1]) / (np.abs(step[1:]) + np.abs(step[:-1]))
-    nearest = sliding_window_view(np.pad(curvature, 2, "edge"), 4)
-    least, most = (np.repeat(bound, _CHECKS_PER_STEP) for bound in (nearest.min(1), nearest.max(1)))
-    # Each step is checked at both its ends too: a cubic's curvature peaks at its knots.
-    checks = np.linspace(u[:-1], u[1:], _CHECKS_PER_STEP, axis=1).ravel()
-    return _Bends(checks, least.clip(max=0), most.clip(min=0), np.interp(checks, u, np.gradient(points[:, 1], u)))
+    checks = _subdivided(u, _CHECKS_PER_STEP)
+    return _Bends(checks, np.interp(checks, u[1:-1], curvature), np.interp(checks, u, np.gradient(points[:, 1], u)))
+
+
+def _subdivided(u: Floats, parts: int) -> Floats:
+    return np.interp(np.arange(parts * (len(u) - 1) + 1) / parts, np.arange(len(u)), u)
 
 
 def _fit(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) -> BSpline:
@@ -105,7 +103,7 @@ def _inequalities(basis: BSpline, bends: _Bends) -> tuple[Floats, Floats]:
     speed = np.hypot(2 * bends.u, bends.slope)[:, None]
     curvature = 2 * (bends.u[:, None] * basis(bends.u, 2) - basis(bends.u, 1)) / speed**3
     # Where the section itself clearly bends one way, the spline is free on that side.
-    rows, bounds = np.r_[curvature, -curvature], np.r_[bends.least, -bends.most]
+    rows, bounds = np.r_[curvature, -curvature], np.r_[bends.curvature, -bends.curvature].clip(max=0)
     held = bounds > -_NEARLY_FLAT
     return rows[held], np.maximum(bounds[held] - _SLACK, -_NEARLY_FLAT)
 
