@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mlflow.entities.model_registry import ModelVersion
 from prefect import get_run_logger
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.inheritance import dataset_choices, fine_tuning_settings
 from airfoilgen.config.presets import Layer, adjust, chosen_settings, settings_from
-from airfoilgen.config.settings import Settings
 from airfoilgen.evaluation.weakness import weakest_classes
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
@@ -65,18 +65,12 @@ def _refresh_champion(registry: Registry, name: str, chosen: Layer) -> Trained |
     return train_and_register(dataset, Parent(champion, source), "refresh")
 
 
-def _judge_abandoned(registry: Registry, settings: Settings, chosen: Layer) -> None:
-    """Give a verdict on the versions that killed runs left, on the data of the newest."""
-    name = settings.model_name
-    if not (waiting := registry.awaiting_verdict(name)):
-        return
-    if card := registry.card(uri := f"models:/{name}/{waiting[-1].version}"):
+def _dataset_like(registry: Registry, versions: Sequence[ModelVersion], chosen: Layer) -> Dataset:
+    """The user's choices over the preset and the data of the newest of these versions, if there is one."""
+    inherited = Layer()
+    if versions and (card := registry.card(uri := f"models:/{versions[-1].name}/{versions[-1].version}")):
         inherited = {"preset": card["settings"]["preset"], **_inherited_data(registry, uri, card, chosen)}
-        settings = settings_from(chosen, inherited)
-    dataset = Dataset(registry.workspace, settings)
-    with dataset.in_use():
-        build(dataset)
-        judge_challengers(dataset, registry)
+    return Dataset(registry.workspace, settings_from(chosen, inherited))
 
 
 @workflow(name="airfoilgen-refresh")
@@ -89,11 +83,16 @@ def refresh_flow(
 ) -> Trained | None:
     """Fine-tune the champion if there is anything new to learn from, or train the first one. None if there is not."""
     place, chosen = Workspace.at(workspace), chosen_settings(preset, recipe, config, overrides)
-    settings = settings_from(chosen)
+    name = settings_from(chosen).model_name
     with place.lock("refresh"):
         registry = Registry(place)
-        _judge_abandoned(registry, settings, chosen)
-        if CHAMPION not in registry.aliases(settings.model_name):
-            get_run_logger().info("There is no champion, so one is trained")
-            return train_and_register(Dataset(place, settings), None, "refresh")
-        return _refresh_champion(registry, settings.model_name, chosen)
+        # A killed run may have left a version that is better than the champion.
+        if waiting := registry.awaiting_verdict(name):
+            dataset = _dataset_like(registry, waiting, chosen)
+            with dataset.in_use():
+                build(dataset)
+                judge_challengers(dataset, registry)
+        if CHAMPION in registry.aliases(name):
+            return _refresh_champion(registry, name, chosen)
+        get_run_logger().info("There is no champion, so one is trained")
+        return train_and_register(_dataset_like(registry, registry.versions(name), chosen), None, "refresh")

@@ -62,10 +62,12 @@ def test_each_training_request_is_met_by_its_own_shape(dataset, recipe):
 def test_tuning_lowers_the_miss(dataset, tmp_path):
     def miss(steps):
         # The second call finds the earlier stages' checkpoints.
-        generator = trained(dataset, tmp_path, f"train.tuning.steps={steps}")
+        generator = trained(dataset, tmp_path, f"train.tuning.steps={steps}", *unanchored)
         found = assess(sample_profiles(generator, wanted, 0), wanted, generator.evaluator)
         return wanted.miss(found.values).abs().log1p().mean()
 
+    # The untuned model of this size is so poor that holding samples near its own would hold them off target.
+    unanchored = "train.tuning.drift_weight=0", "train.tuning.outline_weight=0"
     wanted = exact_targets(dataset.training_data().split("validation").ordinates, neuralfoil(), 512)
     untuned = miss(0)
-    assert miss(80) < 0.95 * untuned
+    assert miss(80) < 0.9 * untuned

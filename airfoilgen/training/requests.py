@@ -31,6 +31,12 @@ _STYLES = torch.tensor(
     ]
 ).float()
 _STYLE_ODDS = torch.tensor([0.55, 0.25, 0.2])
+# The factor on each form's width. A limit on one side is often far from binding.
+_REACH = torch.tensor([0.0, 0, 1, 4, 4])
+# Classes are balanced among this many candidates for each row.
+_CANDIDATES = 16
+# So that there is something to draw where no candidate is on the grid.
+_LEAST_ODDS = 1e-12
 
 
 def _uniform(low: Tensor | float, high: Tensor | float, *shape: int) -> Tensor:
@@ -50,9 +56,7 @@ def _ranges_round(features: Tensor, thickness: Tensor, margin: float, evaluator:
 
     form = _STYLES[_STYLE_ODDS.multinomial(count, replacement=True)].flatten(0, 1).multinomial(1).view(count, 4)
     form[aero.confidence.cpu() < _LEAST_CONFIDENCE, :3] = _NOTHING
-    # A limit on one side is often far from binding.
-    reach = torch.tensor([0.0, 0, 1, 4, 4])[form]
-    width = reach * _uniform(*torch.tensor(_WIDTHS).log(), count, 4).exp()
+    width = _REACH[form] * _uniform(*torch.tensor(_WIDTHS).log(), count, 4).exp()
     low = values - width * _uniform(margin, 1 - margin, count, 4)
     bounds = torch.stack([low, low + width])
     bounds[..., 1] = bounds[..., 1].exp()
@@ -85,7 +89,9 @@ class Requests:
                 self.features[rows], self.thickness[rows], self.settings.margin, self.evaluator
             ).dropped(null[:, None])
         # Every class is drawn equally often, while the null class stays a fair sample of the data.
-        spares = self.shapes.draw(16 * count)
-        number = self._classes[spares] - OFF_GRID
-        rows = rows.where(null, spares[((number > 0) / number.bincount()[number] + 1e-12).multinomial(count, True)])
+        candidates = self.shapes.draw(_CANDIDATES * count)
+        classes = self._classes[candidates]
+        classmates = (classes - OFF_GRID).bincount()[classes - OFF_GRID]
+        odds = (1 / classmates).masked_fill(classes == OFF_GRID, 0) + _LEAST_ODDS
+        rows = rows.where(null, candidates[odds.multinomial(count, replacement=True)])
         return rows, class_requests(self._classes[rows].masked_fill(null, OFF_GRID))

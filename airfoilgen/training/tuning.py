@@ -19,7 +19,17 @@ _TEACHER_STEPS = 8
 _INSET_SHARE, _INSET = 0.12, 5.0
 # A range is met or not, so a small miss of one counts for more than a small miss of a number.
 _RANGE_WEIGHT = 3.0
+# Of a number for CL, CD, CM and thickness.
+_NUMBER_WEIGHTS = (0.7, 1.5, 0.7, 0.7)
 _RIPPLE_WEIGHT = 10.0
+# In tolerances.
+_SMALL_MISS, _LARGE_MISS = 0.5, 4
+
+
+def _robust_loss(miss: Tensor) -> Tensor:
+    """Quadratic for a small miss, then linear. Large ones come from stall and would drown the rest: logarithmic."""
+    pseudo_huber = (miss.square() + _SMALL_MISS**2).sqrt() - _SMALL_MISS
+    return _LARGE_MISS * (pseudo_huber / _LARGE_MISS).log1p()
 
 
 def tuning_losses(student: Generator, teacher: Generator, wanted: Spec, settings: Tuning) -> dict[str, Tensor]:
@@ -32,10 +42,9 @@ def tuning_losses(student: Generator, teacher: Generator, wanted: Spec, settings
     miss = wanted.miss(
         assess(ordinates, wanted, student.evaluator).values, (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET)
     )
-    weight = torch.where(wanted.exact, miss.new_tensor([0.7, 1.5, 0.7, 0.7]), _RANGE_WEIGHT)
+    weight = torch.where(wanted.exact, miss.new_tensor(_NUMBER_WEIGHTS), _RANGE_WEIGHT)
     terms = {
-        # Logarithmic for large misses, which come from stall and would otherwise drown the rest.
-        "miss": (4 * weight * (((miss.square() + 0.25).sqrt() - 0.5) / 4).log1p()).sum(1).mean(),
+        "miss": (weight * _robust_loss(miss)).sum(1).mean(),
         "drift": ((latent - anchor).square() / student.space.spread).mean(),
         "outline": ((latent - anchor) * student.space.spread).square().mean(),
         "ripple": ripple(ordinates).mean(),
