@@ -61,3 +61,34 @@ def random_brief(seed):
     if kind.stalls and random.random() < 0.6:
         points[-1]["stall_margin"] = {"min": between(2, 5)}
     return {"name": name, "geometry": {"thickness_at": stations[: random.integers(1, 3)], **geometry}, "point": points}
+
+
+def limited_brief(seed):
+    """The same with a limit on the moment, the suction peak or the stall. Every fourth makes downforce."""
+    brief, random = random_brief(seed), np.random.default_rng([seed, 1])
+    first, last = brief["point"][0], brief["point"][-1]
+    if not {"cm", "cp_min", "stall_margin"} & {*first, *last}:
+        if random.random() < 0.5:
+            first["cm"] = {"min": random.uniform(-0.12, -0.04)}
+        else:
+            last["stall_margin"] = {"min": random.uniform(2, 5)}
+    if "cp_min" not in last and "stall_margin" not in last and random.random() < 0.25:
+        last["cl_max"] = {"min": min(last["cl"] + random.uniform(0.3, 0.6), 1.2 if last["re"] < 5e5 else 1.7)}
+    if random.random() < 0.25:
+        for point in brief["point"]:
+            point["cl"] *= -1
+            point |= {key: {"max": -point[key]["min"]} for key in ("cm", "cl_max") if key in point}
+    return brief
+
+
+def flapped_brief(seed):
+    """A glider from a fast run to a slow turn, with a free flap."""
+    between = np.random.default_rng([seed, 2]).uniform
+    re, lifts = 10 ** between(5, 6.1), np.linspace(between(0.05, 0.3), between(0.9, 1.25), 4)
+    thickness = np.interp(np.log10(re), [5, 6.1], [0.07, 0.13]) * between(0.95, 1.1)
+    points = [
+        {"cl": cl, "re": re / max(cl, 0.15) ** 0.5, "weight": between(0.6, 1.6), "flap": {"min": -5, "max": 10}}
+        for cl in lifts.tolist()
+    ]
+    geometry = {"thickness_at": [{"x": between(0.25, 0.35), "min": thickness}], "te_angle": {"min": between(3, 6)}}
+    return {"name": "flapped glider", "geometry": geometry, "flap": {"hinge": between(0.7, 0.85)}, "point": points}

@@ -90,30 +90,35 @@ def at_lift(points, point):
     return found | {"stall_margin": angles[polar["CL"].argmax()] - found["alpha"]}
 
 
-def verdict(brief, points):
-    """The missed limits, the weighted drag and each point's alpha, for a brief whose points are given by lift."""
-    results, gap = [at_lift(points, point) for point in brief["point"]], points[0, 1] - points[-1, 1]
-    if None in results:
-        return {"missed": ["lift"], "drag": np.nan, "alpha": None}
+def _within(name, value, limit):
+    # The polar is read in steps of 0.05 degrees.
+    slack = {"stall_margin": 0.05, "cp_min": 2e-3, "te_angle": 0.01}.get(name, 5e-5)
+    limit = limit if isinstance(limit, dict) else {"min": limit, "max": limit}
+    return limit.get("min", -np.inf) - slack <= value <= limit.get("max", np.inf) + slack
+
+
+def missed_geometry(brief, points):
+    gap, geometry = points[0, 1] - points[-1, 1], brief.get("geometry", {})
     shape = {"thickness": depth(points).max(), "te_gap": gap, "area": shapely.area(shapely.polygons(points))}
     shape["te_angle"] = np.degrees(np.arctan(50 * (depth(points, 0.98) - gap)))
-    geometry = brief.get("geometry", {})
     checks = [(name, value, geometry[name]) for name, value in shape.items() if name in geometry]
     checks += [("thickness_at", depth(points, station["x"]), station) for station in geometry.get("thickness_at", [])]
-    checks += [
-        (name, found[name], point[name])
+    return defects(points) + [check[0] for check in checks if not _within(*check)]
+
+
+def verdict(brief, points):
+    """By NeuralFoil: the missed limits, the weighted drag and each point's alpha, for points given by lift."""
+    results = [at_lift(points, point) for point in brief["point"]]
+    if None in results:
+        return {"missed": ["lift"], "drag": np.nan, "alpha": None}
+    missed = [
+        name
         for point, found in zip(brief["point"], results, strict=True)
         for name in found.keys() & point.keys()
+        if not _within(name, found[name], point[name])
     ]
-
-    def within(name, value, limit):
-        # The polar is read in steps of 0.05 degrees.
-        slack = {"stall_margin": 0.05, "cp_min": 2e-3, "te_angle": 0.01}.get(name, 5e-5)
-        limit = limit if isinstance(limit, dict) else {"min": limit, "max": limit}
-        return limit.get("min", -np.inf) - slack <= value <= limit.get("max", np.inf) + slack
-
     return {
-        "missed": defects(points) + [check[0] for check in checks if not within(*check)],
+        "missed": missed_geometry(brief, points) + missed,
         "drag": np.average([found["cd"] for found in results], weights=[p.get("weight", 1) for p in brief["point"]]),
         "alpha": [found["alpha"] for found in results],
     }

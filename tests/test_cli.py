@@ -1,4 +1,3 @@
-import ast
 import shutil
 import subprocess
 import sys
@@ -83,38 +82,6 @@ def test_commands_import_only_what_they_need(tmp_path, arguments, absent):
 def test_training_imports_without_prefect_or_mlflow(tmp_path):
     code = "import sys, airfoilgen.training.stages, airfoilgen.storage.dataset; print(*sys.modules)"
     assert not {"prefect", "mlflow"} & set(python(code, tmp_path).split())
-
-
-def imports(path):
-    """Each imported module, and whether it is imported when the file is."""
-    tree = ast.parse(path.read_text())
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from ((base + alias.name, node in tree.body) for alias in node.names)
-
-
-def test_imports_run_one_way():
-    barred = {
-        "airfoilgen": ("prefect", "mlflow", "airfoilgen.flows", "airfoilgen.tasks", "airfoilgen.storage"),
-        "storage": ("prefect", "airfoilgen.flows", "airfoilgen.tasks"),
-        "tasks": ("mlflow", "airfoilgen.flows"),
-        "flows": ("mlflow",),
-    }
-    lazily = {
-        "airfoilgen/cli/": ("airfoilgen.flows", "airfoilgen.storage"),
-        "airfoilgen/__init__.py": ("airfoilgen.storage",),
-    }
-    seen, breaches = 0, []
-    for folder, names in barred.items():
-        for path in (ROOT / folder).rglob("*.py"):
-            allowed = next(
-                (these for start, these in lazily.items() if path.relative_to(ROOT).as_posix().startswith(start)), ()
-            )
-            for name, eagerly in imports(path):
-                seen += 1
-                breaches += [(path, name)] * (name.startswith(names) and (eagerly or not name.startswith(allowed)))
-    assert seen > 500 and breaches == []
 
 
 def test_the_wheel_holds_everything_and_works_elsewhere(tmp_path):

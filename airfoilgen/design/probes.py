@@ -6,7 +6,6 @@ Each figure gets a row of its own in the batch, so the gradient of the rows' sum
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -70,31 +69,29 @@ class Probes:
 
 
 class Linearised:
-    """The probes' figures (1, R) at a candidate of one row. The backward pass waits until `near` is called."""
+    """The probes' figures and their gradients at a candidate of one row."""
 
     def __init__(self, probes: Probes, origin: Candidate) -> None:
         self._probes, self._origin, points = probes, origin, probes.points
-        self._features = probes.evaluator.features(origin.ordinates)
-        self._inputs = [self._features.float().repeat(len(points), 1), origin.alpha[0, points].float() + probes.shifts]
+        features = probes.evaluator.features(origin.ordinates).float().repeat(len(points), 1)
+        inputs = [features, origin.alpha[0, points].float() + probes.shifts]
+        flow = probes.flow.at(inputs[1])
         if probes.moves_flaps:
-            self._inputs.append(origin.flap[0, points].float())
-        features, angles, *flaps = (part.requires_grad_() for part in self._inputs)
+            inputs.append(origin.flap[0, points].float())
+            flow = replace(flow, flap=inputs[2])
         with torch.enable_grad():
-            flow = replace(probes.flow, alpha=angles, flap=flaps[0] if flaps else probes.flow.flap)
+            for part in inputs:
+                part.requires_grad_()
             figures, uncertainty = probes.figures(probes.evaluator.from_features(features, flow))
-            self._total = figures.sum()
-        self.figures, self.uncertainty = figures.detach().double()[None], uncertainty.detach().double()
-
-    @cached_property
-    def _gradients(self) -> tuple[Tensor, ...]:
-        return torch.autograd.grad(self._total, self._inputs)
+            self._gradients = [gradient.double() for gradient in torch.autograd.grad(figures.sum(), inputs)]
+        self._figures, self.uncertainty = figures.detach().double(), uncertainty.detach().double()
 
     def near(self, candidates: Candidate) -> Tensor:
         """The figures (B, R) at candidates close by, to first order."""
-        by_feature, by_angle, *by_flap = self._gradients
-        points, steps = self._probes.points, self._probes.evaluator.features(candidates.ordinates) - self._features
-        figures = torch.addmm(self.figures, steps, by_feature.double().T)
-        figures += (candidates.alpha - self._origin.alpha)[:, points] * by_angle
+        (by_feature, by_angle, *by_flap), points = self._gradients, self._probes.points
+        features = self._probes.evaluator.features(torch.cat([self._origin.ordinates, candidates.ordinates]))
+        figures = torch.addmm(self._figures, features[1:] - features[:1], by_feature.T)
+        figures.addcmul_((candidates.alpha - self._origin.alpha).index_select(1, points), by_angle)
         if by_flap:
-            figures += (candidates.flap - self._origin.flap)[:, points] * by_flap[0]
+            figures.addcmul_((candidates.flap - self._origin.flap).index_select(1, points), by_flap[0])
         return figures

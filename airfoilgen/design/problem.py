@@ -194,21 +194,20 @@ class Problem:
         unequal += [margin(ordinates) for margin in margins]
         return Values(cost, torch.cat(equal, 1), torch.cat(unequal, 1), own[:, : self.spec.point_count])
 
-    def at(
-        self, candidate: Candidate, costs: Sequence[Term], margins: Sequence[Term]
-    ) -> tuple[Values, Callable[[Candidate], Values]]:
-        """The values at a candidate of one row, and a function for them at a batch close by.
+    def around(
+        self, origin: Candidate, costs: Sequence[Term], margins: Sequence[Term]
+    ) -> Callable[[Candidate], Values]:
+        """A function for the values at a batch of candidates, which is exact at `origin` and linear close by.
 
-        `costs` are added to the objective, and `margins` to the inequalities.
+        `origin` has one row. `costs` are added to the objective, and `margins` to the inequalities.
         """
-        linear = [Linearised(probes, candidate) for probes in self._probes]
+        linear = [Linearised(probes, origin) for probes in self._probes]
 
-        def close_by(candidates: Candidate) -> Values:
+        def values(candidates: Candidate) -> Values:
             figures = [each.near(candidates) for each in linear]
             return self._values(candidates, figures, linear[0].uncertainty, costs, margins)
 
-        figures = [each.figures for each in linear]
-        return self._values(candidate, figures, linear[0].uncertainty, costs, margins), close_by
+        return values
 
 
 def _matrix(rows: Sequence[_Row], probes: Sequence[Probe]) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero import LIFT_SLOPE
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.generator import Generator
@@ -78,6 +79,6 @@ def _upright(generator: Generator, spec: Spec, lifts: Tensor, least_cm: float, c
     bounds[:, _THICKNESS] = torch.tensor(_thickness_range(spec))
     wanted = requests(point, *bounds.unbind(-1))
     # How low drag can be is not known beforehand: ask for less than a first draw has.
-    first = assess(sample_profiles(generator, wanted, seed).cpu(), wanted, generator.evaluator)
+    first = assess(sample_profiles(generator, wanted, seed).cpu(), wanted, neuralfoil())
     bounds[:, _CD, 1] = 0.8 * first.values[:, _CD]
     return sample_profiles(generator, requests(point, *bounds.unbind(-1)), seed).cpu()

@@ -84,8 +84,8 @@ class Search:
         return torch.einsum("bk,ksn->bsn", weights, kulfan_basis())
 
     def starts(self, ordinates: Tensor) -> list[Candidate]:
-        """The shapes as starting points, most promising first."""
-        found = assess(self.admit(ordinates), self._guarded_spec, self.evaluator, rough=True)
+        """The shapes as starting points, most promising first. Stock NeuralFoil is quicker, and enough for this."""
+        found = assess(self.admit(ordinates), self._guarded_spec, neuralfoil(), rough=True)
         promise = found.cost + _PRICE_OF_A_MISS * found.shortfalls.log1p().sum(1)
         return [found.candidate.take(row) for row in promise.argsort().tolist()]
 

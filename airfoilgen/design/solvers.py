@@ -1,7 +1,6 @@
 """scipy's optimisers on a Problem. The variables are steps along given directions of shape, free flaps and alphas."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,23 +52,25 @@ class Arrays(NamedTuple):
 
 
 class _Point:
-    """The problem's values at one x. Their Jacobians are worked out only if they are asked for."""
+    """The problem's values at one x, and their Jacobians.
+
+    The evaluator's part of those comes from autograd. The geometry is all but linear, so differences in float64 serve.
+    """
 
     def __init__(self, space: "Space", x: np.ndarray) -> None:
         self.space, self.x = space, torch.tensor(x)[None]
-        candidate = space.place(self.x)
-        values, self._close_by = space.problem.at(candidate, space.costs, space.margins)
-        self.values = Arrays(*(part[0].nan_to_num(0, 1e6, -1e6).numpy() for part in values))
+        candidates = space.place(self.x + space.nudges)
+        self._values_at = space.problem.around(candidates.take(slice(1)), space.costs, space.margins)
+        self.measure(candidates)
         self.misses = np.concatenate([self.values.equalities, self.values.inequalities.clip(max=0)])
         violation, step = float(np.linalg.norm(self.misses)), self.x[0, : len(space.directions)]
-        self.solution = Solution(candidate.take(0), float(self.values.cost), violation, step, space.directions)
+        self.solution = Solution(candidates.take(0), float(self.values.cost), violation, step, space.directions)
 
-    @cached_property
-    def jacobians(self) -> Arrays:
-        """The evaluator's part comes from autograd. The geometry is all but linear, so differences in float64 serve."""
-        nudged = self._close_by(self.space.place(self.x + self.space.nudges))
-        changes = (np.nan_to_num(part.numpy() - value) for part, value in zip(nudged, self.values, strict=True))
-        return Arrays(*(np.ascontiguousarray(change.T) / _NUDGE for change in changes))
+    def measure(self, candidates: Candidate) -> None:
+        """The first candidate is at x, and each of the others is nudged along one variable."""
+        parts = [part.nan_to_num(0, 1e6, -1e6).numpy() for part in self._values_at(candidates)]
+        self.values = Arrays(*(part[0] for part in parts))
+        self.jacobians = Arrays(*(np.ascontiguousarray((part[1:] - part[0]).T) / _NUDGE for part in parts))
 
 
 class Space:
@@ -92,7 +93,7 @@ class Space:
         free_alphas = problem.spec.alpha[0].isnan().nonzero()[:, 0]
         first_alpha = len(directions) + len(problem.free_flaps)
         self.size = first_alpha + len(free_alphas)
-        self.nudges = _NUDGE * torch.eye(self.size, dtype=torch.float64)
+        self.nudges = torch.nn.functional.pad(_NUDGE * torch.eye(self.size, dtype=torch.float64), (0, 0, 1, 0))
         # What a unit of each variable does to the shape, the flaps and the alphas.
         self.shapes = torch.nn.functional.pad(directions.flatten(1), (0, 0, 0, self.size - len(directions)))
         self.deflections, self.turns = self.shapes.new_zeros(2, self.size, len(start.alpha))
@@ -106,7 +107,7 @@ class Space:
         per_degree = (slopes[:, first_alpha:].diagonal() / _ALPHA_UNIT).clamp_min(_LEAST_LIFT_SLOPE)
         self.turns[:first_alpha, free_alphas] = -slopes[:, :first_alpha].T / per_degree
         # The steps have a new meaning now, though the values at the origin stand.
-        del origin.jacobians
+        origin.measure(self.place(self.nudges))
 
     def place(self, x: Tensor) -> Candidate:
         ordinates = self.start.ordinates + (x @ self.shapes).view(-1, *self.start.ordinates.shape)

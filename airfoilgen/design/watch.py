@@ -31,4 +31,4 @@ class Watch:
             raise Cancelled("the search was cancelled")
         self.tried += 1
         if self.progress:
-            self.progress(Progress(self.stage, self.tried, ordinates.numpy()))
+            self.progress(Progress(self.stage, self.tried, ordinates.numpy().copy()))

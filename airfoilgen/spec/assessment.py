@@ -37,7 +37,7 @@ class Candidate(NamedTuple):
     def stack(cls, candidates: "Sequence[Candidate]") -> "Candidate":
         return cls(*map(torch.stack, zip(*candidates, strict=True)))
 
-    def take(self, rows: int | Sequence[int] | Tensor | None) -> "Candidate":
+    def take(self, rows: int | slice | Sequence[int] | Tensor | None) -> "Candidate":
         return Candidate(*(part[rows] for part in self))
 
     def point(self, spec: Spec) -> OperatingPoint:
