@@ -124,8 +124,8 @@ def test_a_section_may_be_an_array(model):
     mixed = airfoilgen.analyze([points, "clarky", points[:50]])
     assert mixed["file"].to_list() == ["array 1", "clarky", "array 3"] and "one surface" in mixed["error"][2]
     np.testing.assert_array_equal(airfoilgen.fit(points).ordinates, airfoilgen.fit("naca2412").ordinates)
-    improved = model.design({"point": [{"cl": 0.5, "re": 1e6}]}, start=points)
-    np.testing.assert_array_equal(improved.original, Sections.of("naca2412").ordinates[0])
+    by_array, by_name = (model.design({"point": [{"cl": 0.5, "re": 1e6}]}, start=s) for s in (points, "naca2412"))
+    np.testing.assert_array_equal(by_array.ordinates, by_name.ordinates)
 
 
 def test_wildcards_are_expanded_and_skipped_files_are_counted(cli, tmp_path):

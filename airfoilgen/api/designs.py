@@ -92,6 +92,6 @@ class Designs(Result):
             flap = round(float(point.flap), 1)
             outline = deflected(self.ordinates[row], flap, float(point.hinge), float(point.hinge_y))
             sections[flapped_stem(stems[row], flap)] = f"{names[row]} flap {flap:+g}", outline
-        titles, outlines = zip(*sections.values(), strict=True) if sections else ((), ())
+        titles, outlines = [title for title, _ in sections.values()], [points for _, points in sections.values()]
         files = section_files_text(list(sections), titles, outlines, formats, chord)
         return {f"{FLAPPED}/{path}": text for path, text in files.items()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import BSpline, make_interp_spline
+from scipy.interpolate import Akima1DInterpolator, BSpline
 from scipy.optimize import nnls
 
 Floats = NDArray[np.float64]
@@ -20,12 +20,14 @@ DEGREE = 3
 TOLERANCE = 4e-6
 # Curvatures: just under what counts towards a reversal, and how far past the section's own a spline may go.
 _NEARLY_FLAT, _SLACK = 0.099, 0.015
-_CHECKS_PER_STEP = 4
+# Where between one point and the next a knot may stand. Those close to a point let the curve turn a corner there.
+_SAMPLES = np.array([0, 0.02, 0.5, 0.98])
+_SAMPLES_PER_STEP = len(_SAMPLES)
 # The steps on either side of a point whose spans bear on it.
-_NEIGHBOURS = np.arange(-3, 5)
+_NEIGHBOURS = np.arange(-6, 8)
 # The weight in the fit of the nose and both ends, which the curve must pass through.
 _PINNED = 1e4
-_LOOSER_BETWEEN = 4
+_LOOSER_BETWEEN = 16
 
 
 class Spline(NamedTuple):
@@ -46,12 +48,12 @@ def surface_splines(points: Floats) -> tuple[Spline, Spline]:
     nose = int(points[:, 0].argmin())
     u = np.sqrt(points[:, 0] - points[nose, 0])
     u[:nose] *= -1
-    # Knots stand at samples. Every second sample is a point; those between leave room for a sudden change of curvature.
-    at = _subdivided(u, 2)
-    samples = make_interp_spline(u, points, DEGREE)(at)
-    samples[::2] = points
+    # Knots stand at samples. Those between the points leave room for a sudden change of curvature, as at a hinge.
+    at = _subdivided(u, _SAMPLES)
+    samples = np.c_[at**2 + points[nose, 0], Akima1DInterpolator(u, points[:, 1])(at)]
+    samples[::_SAMPLES_PER_STEP] = points
     # The bounds on curvature come last, since a spline with too few knots cannot keep to them.
-    _, knots = _refine(at, samples, np.array([0, 2 * nose, len(at) - 1]), None)
+    _, knots = _refine(at, samples, np.array([0, _SAMPLES_PER_STEP * nose, len(at) - 1]), None)
     curve, _ = _refine(at, samples, knots, _bends_of(u, points))
     return _split_at_nose(curve)
 
@@ -60,8 +62,7 @@ def _refine(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) ->
     """Add knots half way along the spans that are farthest off, until the fit is close enough or none can be added."""
     while True:
         curve = _fit(u, samples, knots, bends)
-        error = np.abs(curve(u) - samples).max(axis=1)
-        error[1::2] /= _LOOSER_BETWEEN
+        error = np.abs(curve(u) - samples).max(axis=1) * _weights(len(u))
         far_off = np.flatnonzero(error > max(TOLERANCE, error.max() / 2))
         after = np.searchsorted(knots, far_off[:, None] + _NEIGHBOURS).clip(1, len(knots) - 1)
         finer = np.union1d(knots, ((knots[after - 1] + knots[after]) // 2).clip(2, len(u) - 3))
@@ -73,19 +74,23 @@ def _refine(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) ->
 def _bends_of(u: Floats, points: Floats) -> _Bends:
     step = np.diff(points @ [1, 1j])
     curvature = 2 * np.angle(step[1:] / step[:-1]) / (np.abs(step[1:]) + np.abs(step[:-1]))
-    checks = _subdivided(u, _CHECKS_PER_STEP)
+    checks = _subdivided(_subdivided(u, _SAMPLES), np.array([0, 0.5]))
     return _Bends(checks, np.interp(checks, u[1:-1], curvature), np.interp(checks, u, np.gradient(points[:, 1], u)))
 
 
-def _subdivided(u: Floats, parts: int) -> Floats:
-    return np.interp(np.arange(parts * (len(u) - 1) + 1) / parts, np.arange(len(u)), u)
+def _subdivided(u: Floats, shares: Floats) -> Floats:
+    return np.append(u[:-1, None] + np.diff(u)[:, None] * shares, u[-1])
+
+
+def _weights(count: int) -> Floats:
+    """The samples between the points are only estimates."""
+    return np.where(np.arange(count) % _SAMPLES_PER_STEP, 1 / _LOOSER_BETWEEN, 1.0)
 
 
 def _fit(u: Floats, samples: Floats, knots: Indices, bends: _Bends | None) -> BSpline:
     """The closest spline that keeps to the `bends`, with knots at the samples that `knots` indexes."""
     basis = BSpline(np.pad(u[knots], DEGREE, "edge"), np.eye(len(knots) + DEGREE - 1), DEGREE)
-    weights = np.ones((len(u), 1))
-    weights[1::2] /= _LOOSER_BETWEEN
+    weights = _weights(len(u))[:, None]
     weights[[0, int(np.abs(u).argmin()), -1]] = _PINNED
     orthogonal, triangular = np.linalg.qr(weights * basis(u))
     inverse = np.linalg.inv(triangular)

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -44,14 +44,14 @@ def check_formats(formats: Sequence[str], chord: float) -> None:
 
 
 def section_files_text(
-    stems: Sequence[str], names: Sequence[str], outlines: np.ndarray, formats: Sequence[str], chord: float
+    stems: Sequence[str], names: Sequence[str], outlines: Iterable[Points], formats: Sequence[str], chord: float
 ) -> dict[str, str]:
     """Each outline as Selig and in the further formats, by its path in a result's folder."""
     check_formats(formats, chord)
     return {
         FORMATS[format].path(stem): render(format, name, points, chord)
-        for format in dict.fromkeys(("selig", *formats))
         for stem, name, points in zip(stems, names, outlines, strict=True)
+        for format in dict.fromkeys(("selig", *formats))
     }
 
 
@@ -142,8 +142,8 @@ def _spline(name: str, points: Points, chord: float) -> str:
     return _drawing_text(drawing)
 
 
-# The station before the tail, to our decimals.
-_DAT_MARK = rb"\n 0\.99975328 "
+# The station behind the nose, to our decimals. No flap moves it.
+_DAT_MARK = rb"\n 0\.00024672 "
 _DXF_MARK = rb"\$LASTSAVEDBY\s+1\s+ezdxf"
 
 FORMATS = {

@@ -11,7 +11,9 @@ from scipy.interpolate import BSpline
 import airfoilgen
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.reader import read_section
+from airfoilgen.files.spline import surface_splines
 from airfoilgen.files.writers import render
+from airfoilgen.geometry.flap import deflected
 from airfoilgen.geometry.measures import FLAT_CURVATURE
 
 CHORD = 240
@@ -39,6 +41,13 @@ def test_a_spline_is_close_adds_no_reversal_and_closes(model):
         edges = [shapely.LineString(edge.round(12)) for edge in (upper, lower, *base)]
         (face,) = shapely.polygonize(edges).geoms
         assert face.area == pytest.approx(shapely.Polygon(points).area, rel=1e-3)
+
+
+@pytest.mark.parametrize("flap", [-25, -3, 8, 25])
+def test_a_spline_follows_a_flaps_hinge(flap):
+    points = deflected(airfoilgen.fit("naca2412").ordinates[0], flap, 0.75, 0.5)
+    curves = [BSpline(knots, control, 3)(np.linspace(0, knots[-1], 5000)) for control, knots in surface_splines(points)]
+    assert shapely.distance(shapely.MultiLineString(curves), shapely.points(points)).max() < 2e-5
 
 
 def test_xyz_has_no_heading_and_a_chord_of_1_mm_is_told(cli, tmp_path):

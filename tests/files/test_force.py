@@ -39,7 +39,10 @@ def other(model):
 @pytest.fixture(scope="module")
 def improved(model, tmp_path_factory):
     start = shutil.copy(SAMPLES / "selig.dat", tmp_path_factory.mktemp("start"))
-    return model.design({"geometry": {"thickness": {"min": 0.12}}, "point": [{"cl": 0.5, "re": 1e6}]}, start=start)
+    point = {"cl": 0.8, "re": 1e6, "flap": 5}
+    return model.design(
+        {"geometry": {"thickness": {"min": 0.12}}, "flap": {"hinge": 0.75}, "point": [point]}, start=start
+    )
 
 
 @pytest.mark.parametrize("held_a_result", [False, True])
@@ -62,7 +65,9 @@ def test_a_users_own_file_in_the_way_is_refused(improved, tmp_path, name):
 
 def test_all_of_an_earlier_result_goes(improved, other, tmp_path):
     improved.short_of("too few", improved).save(tmp_path, EVERY_FORMAT, report=True)
-    assert {"changes.csv", "report.html", "missed/lednicer/design-01.dat"} <= contents(tmp_path).keys()
+    assert {"changes.csv", "report.html", "missed/lednicer/design-01.dat", "flaps/design-01-down-5.0.dat"} <= contents(
+        tmp_path
+    ).keys()
     other.save(tmp_path, overwrite=True)
     assert contents(tmp_path).keys() == {"design-01.dat", "designs.csv"}
 
