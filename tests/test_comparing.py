@@ -107,7 +107,7 @@ def test_flap_and_trip_act_as_they_should():
     [
         ({"reynolds": 1e6}, "unknown flow field 'reynolds'"),
         ({"mach": True}, "mach is True"),
-        ({"re": "1,5M"}, "re is 1.0"),
+        ({"re": "1,5M"}, "re is '1,5M'; give a number"),
         ({"re": "1e4:1e6"}, "over 1,000"),
         ({"alpha": "0:9:0.01", "flap": "0:9:0.01", "n_crit": "0:9:0.01"}, "limit is 5,000,000"),
     ],

@@ -130,6 +130,9 @@ def _parse_text(name: str, text: str) -> list[float]:
     """Numbers with commas between them, or "start:stop[:step]" with both ends included and a step of 1."""
     try:
         parts = [parse_numbers(part, _SUFFIXES.get(name, {})) for part in text.split(":")]
+        # A list such as 1,5M was meant as one number with a decimal comma.
+        if name == "re" and len(parts[0]) > 1 and min(parts[0]) < _SPANS[name][0]:
+            raise ValueError(text)
         if len(parts) == 1:
             return parts[0]
         (start,), (stop,), (step,) = parts if len(parts) > 2 else [*parts, [1.0]]
