@@ -11,16 +11,28 @@ from airfoilgen.base.errors import Cancelled, InputError, NotMetWarning
 if TYPE_CHECKING:
     from airfoilgen.api.analysis import analyze
     from airfoilgen.api.comparing import compare
+    from airfoilgen.api.evaluators import load_evaluator
     from airfoilgen.api.fitting import fit
     from airfoilgen.api.loading import load
     from airfoilgen.api.polar_files import save_polars
 
-__all__ = ["Cancelled", "InputError", "NotMetWarning", "analyze", "compare", "fit", "load", "save_polars"]
+__all__ = [
+    "Cancelled",
+    "InputError",
+    "NotMetWarning",
+    "analyze",
+    "compare",
+    "fit",
+    "load",
+    "load_evaluator",
+    "save_polars",
+]
 _LAZY = {
     "analyze": "airfoilgen.api.analysis",
     "compare": "airfoilgen.api.comparing",
     "fit": "airfoilgen.api.fitting",
     "load": "airfoilgen.api.loading",
+    "load_evaluator": "airfoilgen.api.evaluators",
     "save_polars": "airfoilgen.api.polar_files",
 }
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from mlflow.entities.model_registry import ModelVersion
 from prefect import get_run_logger
 
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.base.errors import InputError
 from airfoilgen.config.inheritance import dataset_choices, fine_tuning_settings
 from airfoilgen.config.presets import Layer, adjust, chosen_settings, settings_from
 from airfoilgen.evaluation.weakness import weakest_classes
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import build
-from airfoilgen.flows.training import Parent, Trained, judge_challengers, train_and_register
+from airfoilgen.flows.training import Parent, Trained, chosen_evaluator, judge_challengers, train_and_register
 from airfoilgen.models.card import Card
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import CHAMPION, Registry
@@ -55,8 +56,11 @@ def _refresh_champion(registry: Registry, name: str, chosen: Layer) -> Trained |
     weak = weakest_classes(champion.card["scores"]["class_accuracy"])
 
     as_before = Dataset(registry.workspace, adjust(settings, {"dataset.focus": focus}))
+    evaluator = chosen_evaluator(as_before)
     if as_before.digest != last["dataset"]["digest"]:
         log.info("The library or the dataset's settings have changed since %s", uri)
+    elif evaluator and evaluator.key != last.get("evaluator", neuralfoil().key):
+        log.info("The evaluator has changed since %s", uri)
     elif last["origin"] == "refresh" or not weak:
         log.info("Nothing new to learn from since %s; no model was registered", uri)
         return None

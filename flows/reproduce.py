@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from airfoilgen.base.errors import InputError
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.config.settings import Settings
 from airfoilgen.evaluation import variants
@@ -29,6 +30,8 @@ REPORT_FILES = ("report.html", "results.json")
 
 class _Experiments:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        if settings.evaluator not in (None, "neuralfoil"):
+            raise InputError("the paper's experiments use stock NeuralFoil; leave the setting evaluator unset")
         self.workspace, self.settings, self.registry = workspace, settings, Registry(workspace)
         self.dataset = Dataset(workspace, settings)
         self.scratch = workspace.checkpoints / "reproduce"

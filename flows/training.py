@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypedDict
 
 from prefect import get_run_logger
 
+from airfoilgen.aero.evaluator import Surrogate
+from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.api.loading import load
 from airfoilgen.config.inheritance import fine_tuning_settings
 from airfoilgen.config.presets import chosen_settings, settings_from
@@ -77,11 +79,18 @@ def judge_challengers(dataset: Dataset, registry: Registry) -> None:
         promote_if_better(int(version.version), dataset, registry)
 
 
+def chosen_evaluator(dataset: Dataset) -> Surrogate | None:
+    source = dataset.settings.evaluator
+    return load_evaluator(source, workspace=dataset.workspace.root) if source else None
+
+
 def train_and_register(dataset: Dataset, parent: Parent | None, origin: str) -> Trained:
-    registry, name = Registry(dataset.workspace), dataset.settings.model_name
+    registry, name, evaluator = Registry(dataset.workspace), dataset.settings.model_name, chosen_evaluator(dataset)
     with dataset.in_use():
         status = build(dataset)
-        start = starting_bundle(dataset.settings, dataset.lineage(), parent.bundle if parent else None, origin)
+        start = starting_bundle(
+            dataset.settings, dataset.lineage(), parent.bundle if parent else None, origin, evaluator
+        )
         key = start.card["training_key"]
         with dataset.workspace.lock(f"training {key}"):
             # The same run may have been killed after it had registered its model.

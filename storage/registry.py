@@ -1,9 +1,10 @@
-"""The model registry: versions, their aliases, and the pyfunc model that each one is."""
+"""The model registry: versions and their aliases. A generator's is a pyfunc model, and an evaluator's is its files."""
 
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ import mlflow
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
+from airfoilgen.aero.calibrated import Calibrated, DamagedEvaluator
+from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.base.errors import InputError
 from airfoilgen.models.bundle import Bundle, DamagedModel
 from airfoilgen.models.card import Card
@@ -22,9 +25,16 @@ from airfoilgen.storage.tracking import Run, Tracking
 CHAMPION, CHALLENGER = "champion", "challenger"
 # A version's `verdict` tag.
 PENDING, PROMOTED, REJECTED = "pending", "promoted", "rejected"
-MODEL_NAMES = ("airfoilgen", "airfoilgen-paper")
+EVALUATOR_NAME = "airfoilgen-evaluator"
+MODEL_NAMES = ("airfoilgen", "airfoilgen-paper", EVALUATOR_NAME)
+# Where a version keeps our files. MLflow chooses `data` for a pyfunc model's.
+_FILES = "data/bundle"
 _URI = re.compile(r"models:/(?P<name>[^/@]+)(@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _REQUIREMENTS = ("mlflow", "neuralfoil", "numpy", "pandas", "polars", "pydantic", "safetensors", "scipy", "torch")
+
+
+def address_of(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
 
 
 class Registry(Tracking):
@@ -46,12 +56,22 @@ class Registry(Tracking):
                 input_example=served.EXAMPLE,
                 pip_requirements=requirements,
             )
-            logged = self.client.create_logged_model(self.experiment_id(), name, run.id)
-            self.client.log_model_artifacts(logged.model_id, str(model))
+            return self._add_version(run, model, name, "Aerodynamic requirements in, valid airfoils out.", tags)
+
+    def register_evaluator(self, run: Run, evaluator: Calibrated, tags: Mapping[str, Any]) -> int:
+        with tempfile.TemporaryDirectory() as scratch:
+            model = Path(scratch)
+            evaluator.save(model / _FILES)
+            mlflow.models.Model().add_flavor("airfoilgen_evaluator", data=_FILES).save(str(model / "MLmodel"))
+            return self._add_version(run, model, EVALUATOR_NAME, "NeuralFoil, calibrated to XFoil.", tags)
+
+    def _add_version(self, run: Run, model: Path, name: str, description: str, tags: Mapping[str, Any]) -> int:
+        logged = self.client.create_logged_model(self.experiment_id(), name, run.id)
+        self.client.log_model_artifacts(logged.model_id, str(model))
         self.client.finalize_logged_model(logged.model_id, "READY")
         self.client.log_outputs(run.id, [mlflow.entities.LoggedModelOutput(logged.model_id, 0)])
         if not self.client.search_registered_models(f"name = '{name}'"):
-            self.client.create_registered_model(name, description="Aerodynamic requirements in, valid airfoils out.")
+            self.client.create_registered_model(name, description=description)
         labels = {key: str(value) for key, value in tags.items()} | {"verdict": PENDING}
         with self.as_default():
             made = self.client.create_model_version(
@@ -96,7 +116,7 @@ class Registry(Tracking):
 
     def promote(self, name: str, version: int, reason: str = "by hand") -> None:
         """Make the version the champion, unless it is damaged."""
-        self.pull(f"models:/{name}/{version}")
+        self._checked_card(f"models:/{name}/{version}")
         self.client.set_registered_model_alias(name, CHAMPION, str(version))
         if self.aliases(name).get(CHALLENGER) == version:
             self.client.delete_registered_model_alias(name, CHALLENGER)
@@ -114,11 +134,10 @@ class Registry(Tracking):
         except MlflowException as error:
             raise InputError(f"{uri}: {error.message.rstrip('.')}; see `airfoilgen models list`") from None
 
-    def pull(self, uri: str) -> Bundle:
-        """The version's weights and card. The code stored with it is not run."""
-        version = self.resolve(uri)
+    @contextmanager
+    def _downloaded(self, version: ModelVersion) -> Iterator[Path]:
         location = self.client.get_model_version_download_uri(version.name, version.version)
-        name, stored = f"models:/{version.name}/{version.version}", f"{location}/data/bundle"
+        stored = f"{location}/{_FILES}"
         with tempfile.TemporaryDirectory() as scratch, self.as_default():
             try:
                 folder = mlflow.artifacts.download_artifacts(stored, dst_path=scratch)
@@ -126,19 +145,46 @@ class Registry(Tracking):
                 # If it is the store that fails, so does this.
                 if mlflow.artifacts.list_artifacts(stored):
                     raise
-                raise DamagedModel(f"{name} has lost its files; use another version") from None
-            return Bundle.load(Path(folder), name)
+                raise DamagedModel(f"{address_of(version)} has lost its files; use another version") from None
+            yield Path(folder)
+
+    def pull(self, uri: str) -> Bundle:
+        """A generator's weights and card. The code stored with it is not run."""
+        version = self.resolve(uri)
+        if version.name == EVALUATOR_NAME:
+            raise InputError(f"{uri} is an evaluator, not a generator; give it as the evaluator")
+        with self._downloaded(version) as folder:
+            return Bundle.load(folder, address_of(version))
+
+    def pull_calibrated(self, uri: str) -> Calibrated:
+        version = self.resolve(uri)
+        with self._downloaded(version) as folder:
+            try:
+                return Calibrated.load(folder)
+            except DamagedEvaluator:
+                raise DamagedModel(f"{address_of(version)} is damaged; use another version") from None
+
+    def pull_evaluator(self, uri: str) -> Surrogate:
+        """A registered evaluator, or the one that a registered generator carries."""
+        if self.resolve(uri).name == EVALUATOR_NAME:
+            return self.pull_calibrated(uri)
+        return self.pull(uri).generator.evaluator
+
+    def _checked_card(self, uri: str) -> Any:
+        if self.resolve(uri).name == EVALUATOR_NAME:
+            return self.pull_calibrated(uri).card
+        return self.pull(uri).card
 
     def card(self, uri: str) -> Card | None:
-        """The version's card, or None if the version is damaged."""
+        """The version's card, or None if the version is damaged. An evaluator's has other keys, but `dataset` too."""
         try:
-            return self.pull(uri).card
+            return self._checked_card(uri)
         except DamagedModel:
             return None
 
     def shards_of(self, version: ModelVersion) -> list[str]:
         """The stems of the shards that a version was trained on. For a damaged one, its run may still have them."""
-        if card := self.card(f"models:/{version.name}/{version.version}"):
+        if card := self.card(address_of(version)):
             return card["dataset"]["shards"]
         run = self.run_of(version)
         if "lineage.json" not in [entry.path for entry in self.client.list_artifacts(run.id)]:

@@ -59,6 +59,7 @@ def register(model: Path, dataset: Dataset, run: Run, registry: Registry, more_t
         "class_accuracy_mean": f"{card['scores']['class_accuracy_mean']:.4f}",
         "valid": f"{card['scores']['valid']:.4f}",
         "training_key": card["training_key"],
+        "evaluator": card["evaluator"],
         **more_tags,
     }
     if settings.dataset.library:

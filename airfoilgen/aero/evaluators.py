@@ -20,6 +20,6 @@ def choose_evaluator(name: str | Path | Surrogate | None = None) -> Surrogate:
     name = name or DEFAULT_EVALUATOR
     if name in _NAMED:
         return _NAMED[str(name)]()
-    if os.path.isdir(name):  # noqa: PTH112  # Path's can raise
-        return Calibrated.load(Path(name))
+    if os.path.isdir(folder := os.path.expanduser(name)):  # noqa: PTH111, PTH112  # Path's can raise
+        return Calibrated.load(Path(folder))
     raise InputError(f"evaluator is {str(name)!r}; choose {', '.join(_NAMED)}, or a calibrated evaluator's folder")

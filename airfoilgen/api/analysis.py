@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.evaluator import PLAUSIBLE, UNCERTAIN, Performance, Surrogate
-from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.flows import MOST_ROWS, Flows
 from airfoilgen.aero.kulfan import hidden_detail
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.aero.pressure import sonic_pressure
 from airfoilgen.aero.xfoil.table import xfoil_columns
+from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.base.errors import InputError
 from airfoilgen.files.sections import Sections, Sources
 from airfoilgen.geometry.measures import describe
@@ -146,4 +146,4 @@ def analyze(
     transition. As in XFoil, `alpha` is in degrees from the file's x axis, and `re` is on the section's own chord.
     """
     flows = Flows.parse(flow, tripped)
-    return Analysis(Sections.for_caller(sources), flows, choose_evaluator(evaluator)).table(xfoil)
+    return Analysis(Sections.for_caller(sources), flows, load_evaluator(evaluator)).table(xfoil)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.evaluator import PLAUSIBLE, Surrogate
-from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.flows import Flows, Values, parse_values
 from airfoilgen.aero.polars import FARTHEST_ALPHA, PolarFigures, alpha_at_lift, polar_figures
 from airfoilgen.api.analysis import Analysis, Polars, series
+from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.base.errors import InputError
 from airfoilgen.files.sections import Sections, Sources
 
@@ -68,4 +68,4 @@ def compare(
     if "alpha" in flow:
         raise InputError("sections are compared at equal lift, over their whole polars; give cl, not alpha")
     flows = Flows.parse(flow, tripped)
-    return comparison(Analysis(Sections.for_caller(sources), flows, choose_evaluator(evaluator)), cl)
+    return comparison(Analysis(Sections.for_caller(sources), flows, load_evaluator(evaluator)), cl)

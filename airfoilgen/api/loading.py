@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from airfoilgen.aero.evaluator import Surrogate
-from airfoilgen.aero.evaluators import choose_evaluator
+from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.api.model import Model
 from airfoilgen.base.hardware import choose_device
 from airfoilgen.models.bundle import PACKAGED, Bundle
@@ -19,7 +19,7 @@ def load(
     """The packaged model, the one in a folder, or one in the registry, such as "models:/airfoilgen@champion".
 
     The registry is the one that MLFLOW_TRACKING_URI names, or else that of `workspace`. `evaluator` gives the figures
-    in place of the one that the model was tuned through: "calibrated", "neuralfoil", or a calibrated one's folder.
+    in place of the one that the model was tuned through: "calibrated", "neuralfoil", a folder or a registry address.
     """
     if isinstance(source, str) and source.startswith("models:"):
         from airfoilgen.storage.registry import Registry
@@ -29,6 +29,6 @@ def load(
     else:
         bundle = Bundle.load(PACKAGED if source in (None, "packaged") else Path(str(source)).expanduser())
     if evaluator is not None:
-        bundle.generator.evaluator = choose_evaluator(evaluator)
+        bundle.generator.evaluator = load_evaluator(evaluator, workspace=workspace)
     bundle.generator.to(choose_device(device))
     return Model(bundle)

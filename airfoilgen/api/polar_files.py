@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from airfoilgen.aero.evaluator import PLAUSIBLE, Surrogate
-from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.extrapolation import BACKWARD_LIFT, BROADSIDE_DRAG, full_circle
 from airfoilgen.aero.flows import Flows
 from airfoilgen.aero.polars import FARTHEST_ALPHA, STALL_AFTERMATH, attached_range
 from airfoilgen.api.analysis import Analysis
+from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.base.errors import InputError
 from airfoilgen.files.earlier import has_mark
 from airfoilgen.files.folder import write_files
@@ -114,7 +114,7 @@ def save_polars(
     The other arguments are those of `analyze`. A source that cannot be read is refused before anything is written.
     """
     flows = Flows.parse({"alpha": USUAL_ANGLES} | flow, tripped)
-    analysis = Analysis(Sections.for_caller(sources), flows, choose_evaluator(evaluator))
+    analysis = Analysis(Sections.for_caller(sources), flows, load_evaluator(evaluator))
     for result in analysis.sections.results:
         if isinstance(result, InputError):
             raise result

@@ -50,7 +50,16 @@ def check_output(
     warnings.simplefilter("ignore", NotMetWarning)
 
 
-def _analysis_of(designs: "Designs", out: Path, evaluator: str | None) -> str:
+def _evaluator_options(evaluator: str | None, workspace: Path | None) -> list[str]:
+    """Those with which `analyze` finds the same evaluator."""
+    if not evaluator:
+        return []
+    if workspace and evaluator.startswith("models:"):
+        return ["--evaluator", evaluator, "--workspace", str(workspace)]
+    return ["--evaluator", evaluator]
+
+
+def _analysis_of(designs: "Designs", out: Path, choice: list[str]) -> str:
     """The command that gives the best design's polar in the flow of its first point."""
     from airfoilgen.aero.point import FLOW_FIELDS
 
@@ -59,10 +68,10 @@ def _analysis_of(designs: "Designs", out: Path, evaluator: str | None) -> str:
     for name, about in FLOW_FIELDS.items():
         if name == "re" or (name != "alpha" and row.get(name, about.default) != about.default):
             words.append(f"--{name.replace('_', '-')}={row[name]:.6g}".replace("e+0", "e"))
-    return shlex.join([*words, "--alpha=-4:12", *(["--evaluator", evaluator] if evaluator else [])])
+    return shlex.join([*words, "--alpha=-4:12", *choice])
 
 
-def conclude(designs: "Designs", out: Path, report: bool, evaluator: str | None, kind: str = "designs") -> int:
+def conclude(designs: "Designs", out: Path, report: bool, choice: list[str], kind: str = "designs") -> int:
     """Say where the designs are and what to do next, and return the exit status."""
     for remark in designs.notes:
         first, *lines = remark.splitlines()
@@ -71,7 +80,7 @@ def conclude(designs: "Designs", out: Path, report: bool, evaluator: str | None,
             note(line)
     if len(designs):
         print(f"\nWrote {len(designs):,} {kind}{', report.html' if report else ''} and designs.csv to {out}")
-        print(f"Next: {_analysis_of(designs, out, evaluator)}")
+        print(f"Next: {_analysis_of(designs, out, choice)}")
     if designs.shortfall:
         return complain(designs.shortfall + (f". See {out / 'missed'}" if designs.missed else ""), NOT_MET)
     return 0
@@ -111,7 +120,7 @@ def generate(
         flows = Flows.parse(flow)
         print(f"At {flows.describe(0, flows.notable)}, alpha {flows.angles[0]:g}, evaluator {loaded.evaluator.name}")
         show_table(designs.table, (*SHOWN, "met") if raw else SHOWN, most=16)
-    return conclude(designs, out, report, evaluator, "raw samples" if raw else "designs")
+    return conclude(designs, out, report, _evaluator_options(evaluator, workspace), "raw samples" if raw else "designs")
 
 
 @app.command(cls=options.EachOnce)
@@ -149,4 +158,4 @@ def design(
             print("\nWhat changed" if start else "\nThe reference before, and the design after")
             changes = designs.details["changes"]
             show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
-    return conclude(designs, out, report, evaluator)
+    return conclude(designs, out, report, _evaluator_options(evaluator, workspace))

@@ -101,6 +101,7 @@ def analyze(
         bool, typer.Option("--compare", help="Print only each polar's stall, glide, least drag and bucket.")
     ] = False,
     evaluator: options.Evaluator = None,
+    workspace: options.Workspace = None,
     xfoil: options.XFoil = False,
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
@@ -118,10 +119,10 @@ def analyze(
     Each flow option may be repeated, or be a list such as 0,2,4 or a range such as -4:12:0.5. Every combination is
     analysed. Alpha is from the file's x axis.
     """
-    from airfoilgen.aero.evaluators import choose_evaluator
     from airfoilgen.aero.flows import Flows
     from airfoilgen.api.analysis import Analysis
     from airfoilgen.api.comparing import comparison
+    from airfoilgen.api.evaluators import load_evaluator
     from airfoilgen.api.polar_files import USUAL_ANGLES, check_polar_formats, write_polars
     from airfoilgen.files.sections import Sections
 
@@ -136,7 +137,7 @@ def analyze(
     if not flow["alpha"] and (formats or (only_compared and plot)):
         flow["alpha"] = [USUAL_ANGLES]
     flows = Flows.parse(flow, tripped)
-    analysis = Analysis(Sections.of(files), flows, choose_evaluator(evaluator))
+    analysis = Analysis(Sections.of(files), flows, load_evaluator(evaluator, workspace=workspace))
     if plot:
         _check_plot(analysis, plot, force)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airfoilgen.cli import options
@@ -34,7 +35,11 @@ class Invocation:
     def settings(self) -> "Settings":
         from airfoilgen.config.presets import resolve_settings
 
-        return resolve_settings(self.preset, self.recipe, self.config, self.overrides or ())
+        return resolve_settings(self.preset, self.recipe, self.config, self.all_overrides)
+
+    @property
+    def all_overrides(self) -> list[str]:
+        return list(self.overrides or ())
 
     @cached_property
     def dataset(self) -> "Dataset":
@@ -45,10 +50,15 @@ class Invocation:
     @property
     def parameters(self) -> dict[str, Any]:
         """The same options as a flow's parameters."""
+        from airfoilgen.config.presets import evaluator_folders
+
         paths = {"workspace": str(self.workspace.root), "config": self.config and str(self.config.resolve())}
         # A deployment's runs start in another folder, where a relative path would mean something else.
-        library = [f"dataset.library={folder}"] if (folder := self.settings.dataset.library) else []
-        return {"preset": self.preset, "recipe": self.recipe, "overrides": [*(self.overrides or ()), *library], **paths}
+        folders = evaluator_folders(self.settings.model_dump(), Path.cwd())
+        if library := self.settings.dataset.library:
+            folders["dataset.library"] = library
+        overrides = [*self.all_overrides, *(f"{key}={folder}" for key, folder in folders.items())]
+        return {"preset": self.preset, "recipe": self.recipe, "overrides": overrides, **paths}
 
     @property
     def workspace_flag(self) -> str:
@@ -70,13 +80,36 @@ class Invocation:
         return prefect_server(self.workspace)
 
 
+@dataclass
+class EvaluatorInvocation(Invocation):
+    """That of a command that gives figures, or trains on them."""
+
+    evaluator: options.Evaluator = None
+
+    @property
+    def all_overrides(self) -> list[str]:
+        chosen = [f"evaluator={self.evaluator}"] if self.evaluator else []
+        return [*chosen, *super().all_overrides]
+
+    def check_evaluator(self) -> None:
+        from airfoilgen.api.evaluators import load_evaluator
+
+        if self.settings.evaluator:
+            load_evaluator(self.settings.evaluator, workspace=self.folder)
+
+    def prefect(self) -> AbstractContextManager[None]:
+        self.check_evaluator()
+        return super().prefect()
+
+
 def with_settings(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Show Typer the fields of an Invocation in place of the command's first parameter."""
-    own, shared = list(inspect.signature(command).parameters.values())[1:], inspect.signature(Invocation).parameters
+    """Show Typer the fields of the command's first parameter, an Invocation, in its place."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
 
     @wraps(command)
     def wrapper(**given: Any) -> Any:
-        return command(Invocation(**{name: given.pop(name) for name in shared}), **given)
+        return command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [*own, *shared.values()]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import airfoilgen
+from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
-from airfoilgen.cli.invocation import Invocation, with_settings
+from airfoilgen.cli.invocation import EvaluatorInvocation, Invocation, with_settings
 from airfoilgen.cli.output import show_table
 from airfoilgen.cli.summaries import show_scores
 
@@ -21,18 +22,26 @@ app = typer.Typer(help="List, promote and export the registered models.")
 # The JSON has every tag, such as the reason for a verdict.
 _LISTED = (
     *("name", "version", "aliases", "made", "preset", "origin", "parent", "verdict"),
-    *("dataset", "class_accuracy_mean", "valid"),
+    *("dataset", "class_accuracy_mean", "valid", "cd_median"),
 )
 
 
+_Name = Annotated[
+    str | None,
+    typer.Option("--name", metavar="NAME", help="Such as airfoilgen-evaluator. Default: the recipe's generator."),
+]
+
+
 @with_settings
-def evaluate(invocation: Invocation, model: options.Source = None, as_json: options.Json = False) -> None:
+def evaluate(invocation: EvaluatorInvocation, model: options.Source = None, as_json: options.Json = False) -> None:
     """Score a model's raw samples on the test split. If these settings' dataset is built, spread and fit too."""
     from airfoilgen.evaluation.evaluate import evaluate_on_split
     from airfoilgen.spec.grid import class_table
 
-    training = invocation.settings.train
-    generator = airfoilgen.load(model, workspace=invocation.folder, device=training.device).generator
+    training, evaluator = invocation.settings.train, invocation.settings.evaluator
+    generator = airfoilgen.load(
+        model, workspace=invocation.folder, device=training.device, evaluator=evaluator
+    ).generator
     data = invocation.dataset.training_data() if invocation.dataset.is_built() else None
     scores, _ = evaluate_on_split(generator, training.samples_per_class, "test", data)
     if as_json:
@@ -48,6 +57,14 @@ def _registry(workspace: Path | None) -> "Registry":
     from airfoilgen.storage.workspace import Workspace
 
     return Registry.existing(Workspace.at(workspace))
+
+
+def _registered_name(name: str | None, recipe: str | None) -> str:
+    from airfoilgen.storage.registry import MODEL_NAMES
+
+    if name and name not in MODEL_NAMES:
+        raise InputError(f"--name is {name!r}; choose {', '.join(MODEL_NAMES)}")
+    return name or Invocation(recipe=recipe).settings.model_name
 
 
 @app.command("list")
@@ -77,11 +94,12 @@ def list_models(workspace: options.Workspace = None, as_json: options.Json = Fal
 @app.command()
 def promote(
     version: Annotated[int, typer.Argument(help="The version that becomes the champion.")],
+    name: _Name = None,
     recipe: options.Recipe = None,
     workspace: options.Workspace = None,
 ) -> None:
     """Make a version the champion without a comparison, such as to roll back."""
-    name, registry = Invocation(recipe=recipe).settings.model_name, _registry(workspace)
+    name, registry = _registered_name(name, recipe), _registry(workspace)
     with registry.workspace.lock("promotion"):
         before = registry.aliases(name).get("champion")
         registry.promote(name, version)
@@ -92,12 +110,27 @@ def promote(
 def export(
     out: options.Out,
     model: Annotated[str, typer.Argument(help="A version, an alias, or models:/NAME@ALIAS.")] = "champion",
+    name: _Name = None,
     recipe: options.Recipe = None,
     workspace: options.Workspace = None,
     force: options.Force = False,
 ) -> None:
-    """Write a model to a folder, for use away from the registry."""
+    """Write a model or an evaluator to a folder, for use away from the registry."""
+    from airfoilgen.aero.calibrated import DESCRIPTION, DIFFERENCES
+    from airfoilgen.files.folder import check_free
+    from airfoilgen.models import bundle
+    from airfoilgen.storage.registry import EVALUATOR_NAME
+
     if not model.startswith("models:"):
-        model = f"models:/{Invocation(recipe=recipe).settings.model_name}{'/' if model.isdigit() else '@'}{model}"
-    airfoilgen.load(model, workspace=workspace).save(out, overwrite=force)
-    print(f"Wrote {model} to {out}. Use it with --model {out}")
+        model = f"models:/{_registered_name(name, recipe)}{'/' if model.isdigit() else '@'}{model}"
+    registry = _registry(workspace)
+    if registry.resolve(model).name == EVALUATOR_NAME:
+        # A model's folder holds its own evaluator under the same names.
+        if (out / bundle.DESCRIPTION).exists():
+            raise InputError(f"{out} holds a model; write the evaluator to a folder of its own")
+        check_free(out, (DESCRIPTION, DIFFERENCES), force)
+        registry.pull_calibrated(model).save(out)
+        print(f"Wrote {model} to {out}. Use it with --evaluator {out}")
+    else:
+        airfoilgen.load(model, workspace=workspace).save(out, overwrite=force)
+        print(f"Wrote {model} to {out}. Use it with --model {out}")

@@ -68,7 +68,8 @@ Workspace = Annotated[
 Count = Annotated[int, Option("-n", metavar="N", help="How many designs.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same designs.")]
 Evaluator = Annotated[
-    str | None, Option("--evaluator", metavar="E", help="What gives the figures: calibrated or neuralfoil.")
+    str | None,
+    Option("--evaluator", metavar="E", help="What gives the figures: calibrated, neuralfoil, a folder or models:/..."),
 ]
 XFoil = Annotated[bool, Option("--xfoil", help="Run XFoil too, and show its figures.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

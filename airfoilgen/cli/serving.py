@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airfoilgen.cli.invocation import Invocation, with_settings
+from airfoilgen.cli.invocation import EvaluatorInvocation, with_settings
 
 if TYPE_CHECKING:
     from airfoilgen.flows.serving import Page
@@ -41,7 +41,7 @@ def _announce(workspace: "Workspace", prefect: "Page", mlflow: "Page") -> None:
 @app.command()
 @with_settings
 def serve(
-    invocation: Invocation,
+    invocation: EvaluatorInvocation,
     port: Annotated[int, typer.Option(min=1, max=65535, help="Prefect's port.")] = 4200,
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
 ) -> None:
@@ -51,6 +51,9 @@ def serve(
 
     settings, workspace = invocation.dataset.settings, invocation.workspace
     choose_device(settings.train.device)
+    # A registry address is looked up by each run, since a calibration that is served here may be what fills it.
+    if not str(settings.evaluator).startswith("models:"):
+        invocation.check_evaluator()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.

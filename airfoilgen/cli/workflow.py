@@ -9,7 +9,7 @@ import typer
 import airfoilgen
 from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
-from airfoilgen.cli.invocation import Invocation, with_settings
+from airfoilgen.cli.invocation import EvaluatorInvocation, Invocation, with_settings
 from airfoilgen.cli.summaries import show_dataset, show_scores, show_training
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _train(invocation: Invocation, start_from: str | None) -> "Trained":
+def _train(invocation: EvaluatorInvocation, start_from: str | None) -> "Trained":
     if start_from:
         # A wrong name is refused now, not after the server has started.
         airfoilgen.load(start_from, workspace=invocation.folder, device="cpu")
@@ -33,7 +33,7 @@ def _train(invocation: Invocation, start_from: str | None) -> "Trained":
 
 @app.command()
 @with_settings
-def run(invocation: Invocation) -> None:
+def run(invocation: EvaluatorInvocation) -> None:
     """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
     outcome = _train(invocation, None)
     from airfoilgen.cli.designing import SHOWN
@@ -68,7 +68,7 @@ def _near(path: Path) -> str:
 @app.command()
 @with_settings
 def train(
-    invocation: Invocation,
+    invocation: EvaluatorInvocation,
     start_from: Annotated[
         str | None, typer.Option("--from", metavar="M", help="Fine-tune this model: packaged, a folder or models:/...")
     ] = None,
@@ -82,7 +82,7 @@ def train(
 
 @app.command()
 @with_settings
-def refresh(invocation: Invocation) -> None:
+def refresh(invocation: EvaluatorInvocation) -> None:
     """Do once what `serve` schedules: fine-tune the champion on new files and on its weakest classes."""
     with invocation.prefect():
         from airfoilgen.flows.refresh import refresh_flow

@@ -1,15 +1,19 @@
 """The table of recipes and presets, and how a user's file and overrides are laid over it."""
 
+import os
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.base.validation import read_toml
-from airfoilgen.config.settings import Settings
+from airfoilgen.config.settings import ModelSize, Settings
 
 Layer = dict[str, Any]
+
+# These win over a folder of the same name.
+_EVALUATOR_NAMES = ("calibrated", "neuralfoil", *get_args(ModelSize))
 
 _RECIPES: dict[str, Layer] = {
     "fast": {
@@ -93,6 +97,26 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ],
 }
 
+_CALIBRATIONS: dict[str, Layer] = {
+    "smoke": {
+        "start": "xxsmall",
+        "rounds": 2,
+        "first_shards": 2,
+        "shards": 1,
+        "simulation": {"briefs": 1, "variations": 2, "named": 12, "samples": 2, "wide": 2},
+        "training": {"steps": 40, "batch": 64},
+    },
+    # A network that is already calibrated needs only a nudge.
+    "quick": {
+        "start": "calibrated",
+        "rounds": 2,
+        "first_shards": 8,
+        "shards": 4,
+        "training": {"steps": 3_000, "rate": 1e-4},
+    },
+    "full": {"start": "xxlarge", "rounds": 4, "first_shards": 32, "shards": 16, "training.steps": 24_000},
+}
+
 
 def overlay(base: Layer, layer: Layer) -> Layer:
     """`base` with the layer's values laid over it. A dotted key reaches into nested tables."""
@@ -112,11 +136,27 @@ def _parse_override(text: str) -> Layer:
     return {key: None if value.lower() in ("", "none") else value}
 
 
+def evaluator_folders(layer: Layer, base: Path) -> Layer:
+    """Those of the layer's evaluators that are folders, as absolute paths. Relative ones are taken from `base`."""
+    sources = {"evaluator": layer.get("evaluator")}
+    if isinstance(calibrate := layer.get("calibrate"), dict):
+        sources["calibrate.start"] = calibrate.get("start")
+    folders = Layer()
+    for key, source in sources.items():
+        if isinstance(source, str) and source and source not in _EVALUATOR_NAMES:
+            folder = base / os.path.expanduser(source)  # noqa: PTH111  # Path's can raise
+            if os.path.isdir(folder):  # noqa: PTH112
+                folders[key] = str(folder.resolve())
+    return folders
+
+
 def chosen_settings(preset: str | None, recipe: str | None, config: Path | None, overrides: Sequence[str]) -> Layer:
     """Only what the user has set: the file, then the recipe and preset, then `KEY=VALUE` overrides."""
     from_file = overlay({}, read_toml(config)) if config else {}
     if config and isinstance(dataset := from_file.get("dataset"), dict) and isinstance(dataset.get("library"), str):
         dataset["library"] = config.parent / Path(dataset["library"]).expanduser()
+    if config:
+        from_file = overlay(from_file, evaluator_folders(from_file, config.parent))
     named = {key: value for key, value in (("preset", preset), ("recipe", recipe)) if value is not None}
     chosen = reduce(overlay, [from_file, named, *map(_parse_override, overrides)], Layer())
     if isinstance(train := chosen.get("train"), dict):
@@ -140,7 +180,8 @@ def settings_from(chosen: Layer, inherited: Layer | None = None) -> Settings:
     for key, known in (("recipe", list(_RECIPES)), ("preset", ["smoke", "quick", "full"])):
         if user[key] not in known:
             raise InputError(f"{key} is {user[key]!r}; choose {', '.join(known)}")
-    layers = [_RECIPES[user["recipe"]], *_PRESETS[user["recipe"], user["preset"]], user]
+    recipe, preset = user["recipe"], user["preset"]
+    layers = [_RECIPES[recipe], *_PRESETS[recipe, preset], {"calibrate": _CALIBRATIONS[preset]}, user]
     settings = Settings.parse(reduce(overlay, layers, Layer()), "settings")
     if (library := settings.dataset.library) is None:
         return settings

@@ -17,6 +17,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Recipe = Literal["fast", "paper"]
 Preset = Literal["smoke", "quick", "full"]
 ModelSize = Literal["xxsmall", "xsmall", "small", "medium", "large", "xlarge", "xxlarge", "xxxlarge"]
+EvaluatorSource = Annotated[str, Field(min_length=1)]
 
 
 def digest(*parts: Any) -> str:
@@ -183,6 +184,20 @@ class Simulation(Checked):
     wide: Annotated[int, Field(ge=1, le=10_000)] = 40
 
 
+class CalibrationSettings(Checked):
+    seed: Seed = 0
+    # A size of stock NeuralFoil, or any evaluator: its name, its folder or its registry address.
+    start: EvaluatorSource
+    rounds: Annotated[int, Field(ge=1, le=50)]
+    # The shards of round 0, and of each later round.
+    first_shards: Annotated[int, Field(ge=1, le=1000)]
+    shards: Annotated[int, Field(ge=1, le=1000)]
+    simulation: Simulation = Simulation()
+    training: Optimisation
+    # Every round but the last trains for this share of the steps.
+    interim_share: Annotated[float, Field(gt=0, le=1)] = 0.15
+
+
 class Settings(Checked):
     recipe: Recipe
     preset: Preset
@@ -190,6 +205,10 @@ class Settings(Checked):
     label: LabelSettings = LabelSettings()
     model: Architecture
     train: TrainingSettings
+    # What a model is trained through and scored by: a name, a folder or a registry address. Unset, a model that is
+    # fine-tuned or evaluated keeps its own, and a new one takes its recipe's.
+    evaluator: EvaluatorSource | None = None
+    calibrate: CalibrationSettings
     reproduce: ReproductionSettings = ReproductionSettings()
     # Threads that build shards; by default one per core. With `dask`, "local" or a scheduler's address, Dask does.
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None

@@ -1,5 +1,6 @@
 """Whether one model may replace another, judged on validation data."""
 
+import copy
 from typing import NamedTuple, cast
 
 from torch import Tensor
@@ -38,7 +39,12 @@ _TRADE = 0.01
 def compare(
     challenger: Generator, rival: Generator, per_class: int, sections: Tensor, validation: Shapes
 ) -> tuple[Scores, Scores]:
-    """Both models' scores on the same requests and noise. `sections` are the profiles that give exact targets."""
+    """Both models' scores on the same requests and noise, by the challenger's evaluator.
+
+    `sections` are the profiles that give exact targets.
+    """
+    rival = copy.copy(rival)
+    rival.evaluator = challenger.evaluator
     per_class = max(per_class, _LEAST_SAMPLES)
     challenger_scores, challenger_grid = evaluate(challenger, per_class, sections, seed=_SEED)
     rival_scores, rival_grid = evaluate(rival, per_class, sections, seed=_SEED)

@@ -63,6 +63,8 @@ class Card(TypedDict):
     # A digest of all that decides the weights, and that of the model they started from.
     training_key: str
     parent: str | None
+    # The key of the evaluator that it was trained through. Where a card does not say, stock NeuralFoil.
+    evaluator: NotRequired[str]
     # The least and greatest Re and alpha that it was trained for.
     range: dict[str, Sequence[float]]
     versions: dict[str, str]
