@@ -28,6 +28,11 @@ deployments:
     parameters: *parameters
     work_pool: { name: cpu }
 
+  - name: cpu
+    entrypoint: airfoilgen.flows.calibration.calibration_flow
+    parameters: *parameters
+    work_pool: { name: cpu }
+
   - name: gpu
     entrypoint: airfoilgen.flows.training.training_flow
     parameters: *parameters

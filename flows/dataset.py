@@ -9,10 +9,12 @@ from prefect.artifacts import create_markdown_artifact
 
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.files.safe_text import printable
+from airfoilgen.flows.calibration import simulate_again
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.fan_out import build_stages
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.dataset_stages import AUGMENT, EXTRACT, LABEL, SAMPLE
+from airfoilgen.storage.simulate_stage import SIMULATE
 from airfoilgen.storage.stage import Shard
 from airfoilgen.storage.summary import markdown_summary
 from airfoilgen.storage.workspace import Workspace
@@ -56,6 +58,8 @@ def rerun_flow(
     overrides: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Redo one stage, for one shard or all, and whatever its new rows make stale."""
-    place = Workspace.at(workspace)
-    dataset = Dataset(place, resolve_settings(preset, recipe, config, overrides))
+    place, settings = Workspace.at(workspace), resolve_settings(preset, recipe, config, overrides)
+    if stage == SIMULATE.name:
+        return simulate_again(place, settings, shard)
+    dataset = Dataset(place, settings)
     return build(dataset, dataset.select(stage, shard))

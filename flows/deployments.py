@@ -13,6 +13,7 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
+from airfoilgen.flows.calibration import calibration_flow
 from airfoilgen.flows.common import workflow
 from airfoilgen.flows.dataset import dataset_flow, rerun_flow
 from airfoilgen.flows.refresh import refresh_flow
@@ -29,6 +30,7 @@ def serve_deployments(parameters: dict[str, Any], schedule: str | None) -> None:
         RunnerDeployment.from_flow(dataset_flow, "dataset", **common),
         RunnerDeployment.from_flow(rerun_flow, "rerun", **common),
         RunnerDeployment.from_flow(training_flow, "train", **common),
+        RunnerDeployment.from_flow(calibration_flow, "calibrate", **common),
         RunnerDeployment.from_flow(refresh_flow, "refresh", cron=schedule, concurrency_limit=one_at_a_time, **common),
     ]
 

@@ -17,7 +17,7 @@ from airfoilgen.flows.dataset import build
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.card import Scores
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.registry import CHAMPION, REJECTED, Registry
+from airfoilgen.storage.registry import CHAMPION, Registry
 from airfoilgen.storage.tracking import Run
 from airfoilgen.storage.workspace import Workspace
 from airfoilgen.tasks.promotion import WORSE_THAN_PARENT, compare_with_parent, promote_if_better
@@ -98,24 +98,18 @@ def train_and_register(dataset: Dataset, parent: Parent | None, origin: str) -> 
             version = int(left[-1].version) if left else _new_version(dataset, registry, start, parent)
             judge_challengers(dataset, registry)
     uri = f"models:/{name}/{version}"
-    tags = registry.resolve(uri).tags
     return {
         "dataset": status,
         "name": name,
         "version": version,
         "preset": dataset.settings.preset,
         "scores": registry.pull(uri).card["scores"],
-        "objections": tags["reason"].split("; ") if tags["verdict"] == REJECTED else [],
+        "objections": registry.objections(uri),
     }
 
 
 def _parent(source: str, workspace: Workspace) -> Parent:
-    if source.startswith("models:"):
-        # By its number, since an alias moves.
-        version = Registry.existing(workspace).resolve(source)
-        source = name = f"models:/{version.name}/{version.version}"
-    else:
-        name = Path(source).resolve().name
+    source, name = Registry(workspace).pinned(source)
     return Parent(load(source, workspace=workspace.root, device="cpu").bundle, name)
 
 

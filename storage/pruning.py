@@ -4,6 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from airfoilgen.models.bundle import Bundle, DamagedModel
+from airfoilgen.storage.calibration import unfinished_shards
 from airfoilgen.storage.claims import Claims
 from airfoilgen.storage.registry import MODEL_NAMES, Registry
 from airfoilgen.storage.shard_set import ShardSet
@@ -11,12 +12,13 @@ from airfoilgen.storage.shards import StoredFile
 
 
 def _wanted(planned: ShardSet) -> set[str]:
-    """The planned shards, those of training that can be resumed, and those of every registered version."""
+    """The planned shards, those of runs that can be resumed, and those of every registered version."""
     stems = {shard.stem for shard in planned.shards}
     # Checkpoints are read first: a run that ends meanwhile has registered its model before it removes them.
     for start in planned.workspace.checkpoints.glob("*/start"):
         with suppress(DamagedModel):
             stems.update(Bundle.load(start).card["dataset"]["shards"])
+    stems.update(unfinished_shards(planned.workspace))
     registry = Registry(planned.workspace)
     for name in MODEL_NAMES:
         for version in registry.versions(name):

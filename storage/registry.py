@@ -114,6 +114,11 @@ class Registry(Tracking):
         self.client.set_model_version_tag(name, str(version), "reason", reason)
         self.client.set_model_version_tag(name, str(version), "verdict", verdict)
 
+    def objections(self, uri: str) -> list[str]:
+        """Why a version that has its verdict was not promoted. There are none if it was."""
+        tags = self.resolve(uri).tags
+        return tags["reason"].split("; ") if tags["verdict"] == REJECTED else []
+
     def promote(self, name: str, version: int, reason: str = "by hand") -> None:
         """Make the version the champion, unless it is damaged."""
         self._checked_card(f"models:/{name}/{version}")
@@ -133,6 +138,13 @@ class Registry(Tracking):
             return self.client.get_model_version(parts["name"], parts["version"])
         except MlflowException as error:
             raise InputError(f"{uri}: {error.message.rstrip('.')}; see `airfoilgen models list`") from None
+
+    def pinned(self, source: str) -> tuple[str, str]:
+        """A parent's source, and its name in a child's tags. A registered one goes by number, since an alias moves."""
+        if not source.startswith("models:"):
+            return source, Path(source).resolve().name
+        address = address_of(self.resolve(source))
+        return address, address
 
     @contextmanager
     def _downloaded(self, version: ModelVersion) -> Iterator[Path]:

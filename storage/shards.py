@@ -93,6 +93,9 @@ class ShardStore:
     def _folders(self) -> list[str]:
         return [info.base_name for info in self._list("") if info.type == fs.FileType.Directory]
 
+    def has_stage(self, stage: str) -> bool:
+        return bool(self._list(stage))
+
     def receipt(self, shard: Shard) -> Receipt | None:
         """The shard's receipt, or None if there is no readable one."""
         try:

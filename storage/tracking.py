@@ -224,9 +224,9 @@ class Run:
         with tempfile.TemporaryDirectory() as scratch:
             self.tracking.client.log_artifacts(self.id, str(write_files(Path(scratch), files, False)))
 
-    def log_dataset(self, lineage: Mapping[str, Any], location: str) -> None:
+    def log_dataset(self, lineage: Mapping[str, Any], location: str, counted: str = "shapes") -> None:
         source = json.dumps({"uri": location})
-        profile = json.dumps({"num_rows": lineage["shapes"]})
+        profile = json.dumps({"num_rows": lineage[counted]})
         dataset = Dataset(
             "airfoils", lineage["digest"], "s3" if "://" in location else "local", source, profile=profile
         )

@@ -44,6 +44,11 @@ class Workspace:
         return self.root / "checkpoints"
 
     @property
+    def rounds(self) -> Path:
+        """The evaluators that rounds of calibration ended with."""
+        return self.root / "rounds"
+
+    @property
     def secret_file(self) -> Path:
         return self.root / "secret"
 

@@ -1,14 +1,15 @@
 """The tasks that compare a new model with its parent and with the champion."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from airfoilgen.evaluation.evaluate import validation_sections
 from airfoilgen.evaluation.promotion import compare, objections
-from airfoilgen.models.bundle import Bundle, DamagedModel
+from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.card import Scores
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.registry import CHAMPION, PENDING, REJECTED, Registry
@@ -17,6 +18,16 @@ from airfoilgen.tasks.retries import RETRIES
 
 # The tag that keeps what the comparison with the parent found, until there is a verdict.
 WORSE_THAN_PARENT = "worse_than_parent"
+
+
+class Comparison(NamedTuple):
+    objections: list[str]
+    challenger: Mapping[str, Any]
+    champion: Mapping[str, Any]
+
+
+# Called with the addresses of a challenger and of the champion.
+Comparer = Callable[[str, str], Comparison]
 
 
 def _compare(challenger: Bundle, rival: Bundle, dataset: Dataset) -> tuple[Scores, Scores]:
@@ -40,24 +51,28 @@ def compare_with_parent(model: Path, parent: Path, dataset: Dataset, run: Run) -
     return found
 
 
+@task(name="promote", task_run_name="promote version {version}", cache_policy=NO_CACHE, **RETRIES)
+def promote_if_better(version: int, dataset: Dataset, registry: Registry) -> None:
+    def compare_versions(challenger: str, champion: str) -> Comparison:
+        ours, theirs = _compare(registry.pull(challenger), registry.pull(champion), dataset)
+        return Comparison(objections(ours, theirs), ours, theirs)
+
+    give_verdict(registry, dataset.settings.model_name, version, compare_versions)
+
+
 def _against_champion(
-    version: int, champion: int, dataset: Dataset, registry: Registry
+    registry: Registry, name: str, version: int, champion: int, compare_versions: Comparer
 ) -> tuple[list[str], dict[str, Any]]:
     """The objections to the version, and the scores of both for the record."""
-    name = dataset.settings.model_name
-    try:
-        rival = registry.pull(f"models:/{name}/{champion}")
-    except DamagedModel:
+    if registry.card(rival := f"models:/{name}/{champion}") is None:
         return [f"the champion, version {champion}, is damaged, so choose one with `airfoilgen models promote`"], {}
-    ours, theirs = _compare(registry.pull(f"models:/{name}/{version}"), rival, dataset)
-    found = [f"{objection} for the champion, version {champion}" for objection in objections(ours, theirs)]
+    found, ours, theirs = compare_versions(f"models:/{name}/{version}", rival)
+    found = [f"{objection} for the champion, version {champion}" for objection in found]
     return found, {"challenger": {"version": version, **ours}, CHAMPION: {"version": champion, **theirs}}
 
 
-@task(name="promote", task_run_name="promote version {version}", cache_policy=NO_CACHE, **RETRIES)
-def promote_if_better(version: int, dataset: Dataset, registry: Registry) -> None:
+def give_verdict(registry: Registry, name: str, version: int, compare_versions: Comparer) -> None:
     """Make the version the champion unless it is worse than its parent or the champion, and record the verdict."""
-    name = dataset.settings.model_name
     with registry.workspace.lock("promotion"):
         entry, champion = registry.resolve(f"models:/{name}/{version}"), registry.aliases(name).get(CHAMPION)
         if entry.tags.get("verdict", PENDING) != PENDING:
@@ -68,7 +83,7 @@ def promote_if_better(version: int, dataset: Dataset, registry: Registry) -> Non
         elif champion in (None, version):
             reason = "there was no champion"
         else:
-            more, scores = _against_champion(version, champion, dataset, registry)
+            more, scores = _against_champion(registry, name, version, champion, compare_versions)
             found += more
             run = registry.run_of(entry)
             run.log_scores({"comparison": scores})

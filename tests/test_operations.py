@@ -97,7 +97,7 @@ def test_prefect_yaml_deploys_an_absolute_workspace(prefect_api, tmp_path, varia
             client.create_work_pool(WorkPoolCreate(name=pool, type="process"), overwrite=True)
         with running(deploy, tmp_path / "log", **environment) as process:
             assert process.wait() == 0, (tmp_path / "log").read_text()
-        for name in ("pipeline/cpu", "rerun/cpu", "train/gpu", "refresh/gpu"):
+        for name in ("pipeline/cpu", "rerun/cpu", "calibrate/cpu", "train/gpu", "refresh/gpu"):
             deployment = client.read_deployment_by_name(f"airfoilgen-{name}")
             client.delete_deployment(deployment.id)
             assert deployment.parameters["workspace"] == str(tmp_path / (variable or "workspace"))

@@ -99,7 +99,7 @@ def test_serve_keeps_strangers_out_survives_a_kill_and_refreshes_on_schedule(tmp
         login = {"Authorization": f"Basic {b64encode(f'airfoilgen:{secret}'.encode()).decode()}"}
         assert stat.S_IMODE(workspace.secret_file.stat().st_mode) == 0o600
         deployments = {found["name"]: found["id"] for found in post(f"{prefect}/api/deployments/filter", {}, **login)}
-        assert set(deployments) == {"dataset", "rerun", "train", "refresh"}
+        assert set(deployments) == {"dataset", "rerun", "train", "calibrate", "refresh"}
         killed = post(f"{prefect}/api/deployments/{deployments['refresh']}/create_flow_run", {}, **login)["id"]
         check_the_printed_clients_work((tmp_path / "log").read_text())
         wait_for(lambda: "autoencoder  40/40" in (tmp_path / "log").read_text())

@@ -20,6 +20,9 @@ LARGEST_SIZE: ModelSize = "xxxlarge"
 class NetworkEvaluator(Surrogate):
     """It computes on the device, and in the precision, of the features that it is given."""
 
+    # That of the stock network that it is, or was made from.
+    size: str
+
     def __init__(self) -> None:
         self._networks: dict[tuple[torch.device, torch.dtype], Network] = {}
 

@@ -1,4 +1,4 @@
-"""What the network is calibrated on: XFoil's points, and stock NeuralFoil's answers over its whole range."""
+"""What the network is calibrated on: XFoil's points, and the answers of stock NeuralFoil or of a calibrated start."""
 
 import math
 from collections.abc import Iterable
@@ -9,7 +9,8 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.calibrated import calibrated_features
+from airfoilgen.aero.calibrated import Calibrated, calibrated_features
+from airfoilgen.aero.evaluator import UNCERTAIN
 from airfoilgen.aero.kulfan import KULFAN_SIZE
 from airfoilgen.aero.neuralfoil import LARGEST_SIZE, neuralfoil
 from airfoilgen.aero.point import FLOW_FIELDS, OperatingPoint
@@ -35,9 +36,11 @@ class Examples(NamedTuple):
     # The simulate stage's FIGURES.
     figures: Tensor
     speed: Tensor
-    # 1 or 0 for whether XFoil converged, or stock NeuralFoil's confidence.
+    # 1 or 0 for whether XFoil converged, or the replayed network's confidence.
     confidence: Tensor
     replayed: Tensor
+    # Known only where a calibrated evaluator is replayed.
+    log_uncertainty: Tensor
 
     @property
     def point(self) -> OperatingPoint:
@@ -68,6 +71,7 @@ def simulated(rows: pl.DataFrame) -> Examples:
         as_tensor(rows["speed"], 2, SPEED_COUNT),
         as_tensor(rows["reason"].is_null()).float(),
         torch.zeros(len(rows)),
+        torch.full([len(rows), len(UNCERTAIN)], torch.nan),
     )
 
 
@@ -92,31 +96,51 @@ def _matrix(point: OperatingPoint, count: int) -> Tensor:
     return torch.stack([torch.as_tensor(value).expand(count) for value in point.as_dict().values()], 1)
 
 
+def _stock_answers(features: Tensor, flow: Tensor) -> Examples:
+    kulfan, count = features[:, :KULFAN_SIZE], len(features)
+    aero = neuralfoil(LARGEST_SIZE).from_features(kulfan, OperatingPoint(*flow.unbind(1)))
+    figures = [aero.cl, aero.cd, aero.cm, torch.full([count], torch.nan), *aero.transition.clamp(0, 1).unbind(1)]
+    return Examples(
+        torch.nn.functional.pad(kulfan, (0, features.shape[1] - KULFAN_SIZE)),
+        flow,
+        torch.stack(figures, 1),
+        torch.nn.functional.pad(aero.speed, (0, SPEED_COUNT - LAYER_POINTS), value=torch.nan),
+        aero.confidence,
+        torch.ones(count),
+        torch.full([count, len(UNCERTAIN)], torch.nan),
+    )
+
+
+def _calibrated_answers(teacher: Calibrated, features: Tensor, point: OperatingPoint) -> Examples:
+    aero, count = teacher.from_features(features, point), len(features)
+    assert aero.log_uncertainty is not None
+    figures = torch.stack([aero.cl, aero.cd, aero.cm, aero.cp_min, *aero.transition.clamp(0, 1).unbind(1)], 1)
+    return Examples(
+        features, _matrix(point, count), figures, aero.speed, aero.confidence, torch.ones(count), aero.log_uncertainty
+    )
+
+
 @torch.no_grad()
-def replayed(simulated: Examples, count: int) -> Examples:
-    """The largest stock network's answers, on shapes round these. Without them, what XFoil did not cover would rot."""
+def replayed(simulated: Examples, count: int, teacher: Calibrated | None = None) -> Examples:
+    """A network's answers on shapes round these. Without them, what XFoil did not cover would rot.
+
+    The network is the `teacher`, or else the largest stock one.
+    """
     parts, features = [], simulated.features.cpu()
     for start in range(0, count, BATCH):
         size = min(BATCH, count - start)
         rows, is_near = torch.randint(len(features), (2, size)), torch.rand(size, 1) < _NEAR_SHARE
-        first, second = features[rows, :KULFAN_SIZE]
-        kulfan = first.lerp(second, (0.8 * torch.rand(size, 1) - 0.3) * torch.where(is_near, 0.4, 1.0))
+        first, second = features[rows]
+        blend = first.lerp(second, (0.8 * torch.rand(size, 1) - 0.3) * torch.where(is_near, 0.4, 1.0))
+        kulfan = blend[:, :KULFAN_SIZE]
         kulfan[:, :-1] += _MOST_NOISE * torch.rand(size, 1).square() * torch.randn(size, KULFAN_SIZE - 1)
         kulfan[:, -1].clamp_min_(0)
-        flow = _matrix(_near(simulated.take(rows[0]).point.map(Tensor.cpu)), size).where(
-            is_near, _matrix(_any_flow(size), size)
-        )
-        point = OperatingPoint(*flow.unbind(1))
-        aero = neuralfoil(LARGEST_SIZE).from_features(kulfan, point)
-        figures = [aero.cl, aero.cd, aero.cm, torch.full([size], torch.nan), *aero.transition.clamp(0, 1).unbind(1)]
-        parts.append(
-            Examples(
-                torch.nn.functional.pad(kulfan, (0, features.shape[1] - KULFAN_SIZE)),
-                flow,
-                torch.stack(figures, 1),
-                torch.nn.functional.pad(aero.speed, (0, SPEED_COUNT - LAYER_POINTS), value=torch.nan),
-                aero.confidence,
-                torch.ones(size),
-            )
-        )
+        own = simulated.take(rows[0]).point.map(Tensor.cpu)
+        flow = _matrix(_near(own), size).where(is_near, _matrix(_any_flow(size), size))
+        if teacher is None:
+            parts.append(_stock_answers(blend, flow))
+        else:
+            # Every flow gets a simulated point's flap and Mach number, which a calibrated network knows too.
+            controls = {"mach": own.mach, "flap": own.flap, "hinge": own.hinge, "hinge_y": own.hinge_y}
+            parts.append(_calibrated_answers(teacher, blend, replace(OperatingPoint(*flow.unbind(1)), **controls)))
     return joined(parts)

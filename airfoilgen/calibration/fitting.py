@@ -47,7 +47,9 @@ def _log_size(error: Tensor) -> Tensor:
 
 
 def _losses(network: Network, batch: Examples) -> dict[str, Tensor]:
-    aero = network(batch.features, batch.point, batch.replayed)
+    # A calibrated start's answers stand for XFoil's, so the network is not told that they are replayed.
+    is_taught = batch.log_uncertainty[:, 0].isfinite()
+    aero = network(batch.features, batch.point, batch.replayed.where(~is_taught, 0))
     assert aero.log_uncertainty is not None
     errors = errors_of(aero, batch)
     transition = torch.stack([batch.figure("transition_upper"), batch.figure("transition_lower")], 1)
@@ -68,6 +70,8 @@ def _losses(network: Network, batch: Examples) -> dict[str, Tensor]:
     terms["confidence"] = nn.functional.binary_cross_entropy(confidence, batch.confidence, weight)
     is_measured = ~is_replayed & (batch.confidence > 0)
     terms["uncertainty"] = (_pinball(_log_size(errors) - aero.log_uncertainty).mean(1) * is_measured).mean()
+    drift = (aero.log_uncertainty - batch.log_uncertainty.nan_to_num()).abs().mean(1)
+    terms["uncertainty"] = terms["uncertainty"] + (trust * drift * is_taught).mean()
 
     weights = {name: weight for name, (weight, _) in _ERROR_TERMS.items()}
     weights |= {"confidence": _CONFIDENCE_WEIGHT, "uncertainty": _UNCERTAINTY_WEIGHT}
@@ -86,14 +90,22 @@ def _trainable(weights: Weights) -> nn.ModuleDict:
 
 
 def fine_tune(
-    start: Weights, training: Examples, settings: Optimisation, seed: int, checkpoints: Checkpoints
+    start: Weights,
+    training: Examples,
+    settings: Optimisation,
+    seed: int,
+    checkpoints: Checkpoints,
+    teacher: Calibrated | None = None,
 ) -> dict[str, Tensor]:
-    """Train on the device that the examples are on, resuming from the checkpoint if there is one."""
+    """Train on the device that the examples are on, resuming from the checkpoint if there is one.
+
+    The `teacher`'s answers are replayed in place of stock NeuralFoil's.
+    """
     device, count = training.features.device, len(training.features)
     steps, replay_batch = settings.step_count(count), round(_REPLAYED_SHARE * settings.batch)
     with torch.random.fork_rng():
         torch.manual_seed(seed - 1)
-        replay = replayed(training, max(steps * replay_batch // _REPLAYS, settings.batch))
+        replay = replayed(training, max(steps * replay_batch // _REPLAYS, settings.batch), teacher)
     examples = joined([training, Examples(*(part.to(device) for part in replay))])
     layers = _trainable(start).to(device)
 
@@ -102,7 +114,7 @@ def fine_tune(
         rows = torch.cat([own, torch.randint(count, len(examples.features), [replay_batch])])
         return _losses(Network(dict(layers.named_parameters())), examples.take(rows.to(device)))
 
-    optimise(layers, objective, settings, steps, seed, checkpoints)
+    optimise(layers, objective, settings, steps, seed, checkpoints, table="calibrate.training")
     return {name: value.cpu() for name, value in layers.state_dict().items()}
 
 

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 import torch
 
+from airfoilgen.aero.calibrated import Calibrated
+from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.calibration.sections import Subject, random_split, varied
 from airfoilgen.calibration.simulate import simulate_rows
-from airfoilgen.config.settings import Simulation
+from airfoilgen.config.settings import Simulation, digest
 from airfoilgen.dataset.rows import accepted, as_tensor
 from airfoilgen.design.solve import optimum
 from airfoilgen.geometry.csrep import sweep
@@ -22,6 +24,11 @@ from airfoilgen.spec.random_briefs import random_brief
 
 # How strongly a design is changed, and a sample that is to stand for NeuralFoil's whole range.
 _NEAR, _WIDE = (0.08, 0.8), (0.3, 2.5)
+
+
+def simulation_seed(seed: int, start: Surrogate) -> int:
+    """A calibrated start has learnt some seed's sections already, so it is given others."""
+    return int(digest(seed, start.key), 16) if isinstance(start, Calibrated) else seed
 
 
 def _optima(generator: Generator, settings: Simulation, random: np.random.Generator) -> list[Subject]:

@@ -8,12 +8,20 @@ import typer
 
 from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
-from airfoilgen.cli.summaries import show_dataset
+from airfoilgen.cli.summaries import show_dataset, show_simulated
 
 if TYPE_CHECKING:
+    from airfoilgen.storage.calibration import Round
     from airfoilgen.storage.shards import StoredFile
 
 app = typer.Typer(help="Build, inspect and repair the Parquet shards.")
+
+
+def _latest_round(invocation: Invocation) -> "Round | None":
+    """That of these settings' calibration, if the store has simulated shards at all."""
+    from airfoilgen.storage.simulate_stage import SIMULATE
+
+    return invocation.calibration.latest_round() if invocation.dataset.store.has_stage(SIMULATE.name) else None
 
 
 @app.command()
@@ -32,10 +40,14 @@ def build(invocation: Invocation) -> None:
 def status(invocation: Invocation, as_json: options.Json = False) -> None:
     """Check every shard against its checksum, and count the shapes."""
     found = invocation.dataset.status()
+    if latest := _latest_round(invocation):
+        found["calibration"] = latest.simulated_status()
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         show_dataset(found)
+        if latest:
+            show_simulated(found["calibration"])
         print(f"\nNext: airfoilgen {'dataset build' if found['to_build'] else 'train'}{invocation.flags}")
 
 
@@ -43,17 +55,29 @@ def status(invocation: Invocation, as_json: options.Json = False) -> None:
 @with_settings
 def rerun(
     invocation: Invocation,
-    stage: Annotated[str, typer.Argument(help="sample, extract, augment or label.")],
+    stage: Annotated[str, typer.Argument(help="sample, extract, augment, label or simulate.")],
     shard: Annotated[int | None, typer.Option(metavar="N", help="Only this shard.")] = None,
 ) -> None:
     """Redo one stage, and whatever its new rows make stale."""
-    invocation.dataset.select(stage, shard)
+    from airfoilgen.aero.xfoil.process import require_xfoil
+    from airfoilgen.storage.simulate_stage import SIMULATE
+
+    if stage == SIMULATE.name:
+        require_xfoil()
+        invocation.calibration.latest_round().select(stage, shard)
+    else:
+        invocation.dataset.select(stage, shard)
     with invocation.prefect():
         from airfoilgen.flows.dataset import rerun_flow
 
         found = rerun_flow(stage, shard, **invocation.parameters)
-    show_dataset(found, classes=False)
+    if stage == SIMULATE.name:
+        show_simulated(found)
+    else:
+        show_dataset(found, classes=False)
     print(f"\nBuilt: {', '.join(found['built'])}")
+    if stage == SIMULATE.name and found["rounds_trained"] < found["rounds"]:
+        print(f"Next: airfoilgen calibrate{invocation.flags}")
 
 
 @app.command()
@@ -65,14 +89,18 @@ def prune(
 ) -> None:
     """List the shards that these settings, registered models and runs under way do not use, and ask to remove them."""
     from airfoilgen.storage import pruning
+    from airfoilgen.storage.shard_set import ShardSet
 
-    listed = pruning.unneeded_files(invocation.dataset)
+    latest = _latest_round(invocation)
+    shards = [*invocation.dataset.shards, *(latest.shards if latest else ())]
+    planned = ShardSet(invocation.workspace, invocation.settings, shards)
+    listed = pruning.unneeded_files(planned)
     for file in listed:
         print(file.path)
     if dry_run:
         print(f"Would remove {_amount(listed)}.")
     elif yes or (listed and sys.stdin.isatty() and typer.confirm(f"Remove these {_amount(listed)}?")):
-        print(f"Removed {_amount(pruning.prune(invocation.dataset, listed))}.")
+        print(f"Removed {_amount(pruning.prune(planned, listed))}.")
     elif listed:
         print(f"Removed nothing. To remove these {_amount(listed)}: airfoilgen dataset prune --yes{invocation.flags}")
     else:

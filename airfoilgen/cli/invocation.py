@@ -13,6 +13,7 @@ from airfoilgen.cli import options
 
 if TYPE_CHECKING:
     from airfoilgen.config.settings import Settings
+    from airfoilgen.storage.calibration import Calibration
     from airfoilgen.storage.dataset import Dataset
     from airfoilgen.storage.workspace import Workspace
 
@@ -46,6 +47,14 @@ class Invocation:
         from airfoilgen.storage.dataset import Dataset
 
         return Dataset(self.workspace, self.settings)
+
+    @cached_property
+    def calibration(self) -> "Calibration":
+        from airfoilgen.api.evaluators import load_start
+        from airfoilgen.storage.calibration import Calibration
+
+        start = load_start(self.settings.calibrate.start, self.workspace.root)
+        return Calibration(self.workspace, self.settings, start)
 
     @property
     def parameters(self) -> dict[str, Any]:

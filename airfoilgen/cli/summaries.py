@@ -22,8 +22,26 @@ _SCORES = {
 }
 
 
-def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
+def _show_faults(status: dict[str, Any]) -> None:
     import polars as pl
+
+    if damaged := [entry for entry in status["to_build"] if entry["state"] == "damaged"]:
+        print()
+        show_table(pl.DataFrame(damaged), most=_MOST_LISTED)
+    if status["unused_files"]:
+        print("\nFiles of the library that are not used (`dataset status --json` lists all)")
+        show_table(pl.DataFrame(status["unused_files"]), most=_MOST_LISTED)
+
+
+def show_simulated(status: dict[str, Any]) -> None:
+    from airfoilgen.storage.summary import stage_table
+
+    print(f"\nCalibration: {status['rounds_trained']} of {status['rounds']} rounds are trained")
+    show_table(stage_table(status))
+    _show_faults(status)
+
+
+def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
 
     from airfoilgen.spec.grid import class_table
     from airfoilgen.storage.summary import stage_table
@@ -34,12 +52,7 @@ def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
     if classes and any(status["classes"]):
         print("\nShapes in each class")
         show_table(class_table(status["classes"]))
-    if damaged := [entry for entry in status["to_build"] if entry["state"] == "damaged"]:
-        print()
-        show_table(pl.DataFrame(damaged), most=_MOST_LISTED)
-    if status["unused_files"]:
-        print("\nFiles of the library that are not used (`dataset status --json` lists all)")
-        show_table(pl.DataFrame(status["unused_files"]), most=_MOST_LISTED)
+    _show_faults(status)
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:
@@ -51,8 +64,12 @@ def show_scores(scores: Mapping[str, Any]) -> None:
 
 def show_training(outcome: "Trained") -> None:
     show_scores(outcome["scores"])
-    registered = f"Registered {outcome['name']} version {outcome['version']}"
-    if outcome["objections"]:
-        print(f"\n{registered}, which stays the challenger: {'; '.join(outcome['objections'])}.")
+    show_verdict(outcome["name"], outcome["version"], outcome["objections"])
+
+
+def show_verdict(name: str, version: int, objections: list[str]) -> None:
+    registered = f"Registered {name} version {version}"
+    if objections:
+        print(f"\n{registered}, which stays the challenger: {'; '.join(objections)}.")
     else:
         print(f"\n{registered}, which is the champion.")

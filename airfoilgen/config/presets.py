@@ -104,7 +104,7 @@ _CALIBRATIONS: dict[str, Layer] = {
         "first_shards": 2,
         "shards": 1,
         "simulation": {"briefs": 1, "variations": 2, "named": 12, "samples": 2, "wide": 2},
-        "training": {"steps": 40, "batch": 64},
+        "training": {"steps": 40, "batch": 64, "rate": 1e-4},
     },
     # A network that is already calibrated needs only a nudge.
     "quick": {

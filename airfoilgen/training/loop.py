@@ -104,10 +104,12 @@ def optimise(
     steps: int,
     seed: int,
     checkpoints: Checkpoints,
+    table: str | None = None,
 ) -> Curve:
     """Train `module` for `steps` steps of `objective`, resuming from its checkpoint if there is one.
 
-    `settings` gives the optimiser and the full rate, and step n draws its random numbers from `seed` + n.
+    `settings` gives the optimiser and the full rate, and step n draws its random numbers from `seed` + n. `table`
+    is where the user finds those settings, if not under `train` and the checkpoint's name.
     """
     checkpoint, seconds, log = checkpoints
     keep_freed_memory()
@@ -132,7 +134,8 @@ def optimise(
                 continue
             curve.append({"step": step + 1, **dict(zip(terms, torch.stack(recent).mean(0).tolist(), strict=True))})
             if not math.isfinite(curve[-1]["loss"]):
-                raise InputError(f"training diverged at step {step + 1}; lower train.{checkpoint.stem}.rate")
+                table = table or f"train.{checkpoint.stem}"
+                raise InputError(f"training diverged at step {step + 1}; lower {table}.rate")
             advance(len(recent), f"loss {curve[-1]['loss']:.4g}")
             recent.clear()
             if time.monotonic() - saved_at >= seconds or step + 1 == steps:
