@@ -8,14 +8,17 @@ import pytest
 import torch
 
 import airfoilgen
+from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.calibration.examples import simulated
 from airfoilgen.dataset.rows import as_tensor
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import curve_deviation
 from airfoilgen.spec.requests import parse_request
 from airfoilgen.storage import shards
+from airfoilgen.storage.simulate_stage import SIMULATE
 from airfoilgen.storage.stage import Shard
 
-from support import STAGES
+from support import STAGES, naca
 
 STORED = Path(__file__).parent / "formats"
 
@@ -58,6 +61,26 @@ def test_models_of_version_1_compute_what_they_did(recipe, ordinates, fit_error)
     )
     assert generator.profiles(estimate)[0, :, [20, 50, 80]].flatten().tolist() == pytest.approx(ordinates, abs=2e-5)
     assert model.fit("naca2412").table["fit_error"][0] == pytest.approx(fit_error, rel=0.02)
+
+
+def test_a_simulate_shard_of_version_1_opens():
+    number, _, key = next(STORED.glob("shards-1/simulate/*.parquet")).stem.partition("-")
+    rows = shards.ShardStore(str(STORED / "shards-1")).read(Shard(SIMULATE, int(number), key))
+    examples = simulated(rows)
+    assert rows.columns == SIMULATE.schema.names and examples.confidence.tolist() == [1, 1, 0]
+    found = examples.point.mach[0], examples.point.flap[0], examples.figure("cp_min")[0]
+    assert found == pytest.approx((0.135962, -0.389714, -1.734203))
+
+
+@pytest.mark.parametrize("name", ["evaluator-1", "model-2"])
+def test_an_evaluator_of_version_1_computes_what_it_did_alone_and_in_a_model_of_version_2(name):
+    evaluator = (
+        airfoilgen.load(STORED / name).evaluator if name == "model-2" else airfoilgen.load_evaluator(STORED / name)
+    )
+    aero = evaluator(naca("2412"), OperatingPoint(5e5, 3.0, mach=0.3, flap=5.0))
+    found = torch.cat([aero.cl, aero.cd, aero.cm, aero.cp_min, aero.uncertainty("cd")]).tolist()
+    assert found == pytest.approx([0.910796, 0.0095934, -0.103885, -1.64278, 0.00204496], rel=1e-3)
+    assert evaluator.card["errors"]["calibrated"]["all"]["points"] == 34
 
 
 def test_a_newer_shard_is_refused(tmp_path, monkeypatch):
