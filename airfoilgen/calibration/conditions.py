@@ -51,7 +51,7 @@ def tripped(point: OperatingPoint, random: np.random.Generator) -> OperatingPoin
 
 
 def nearby_flow(point: OperatingPoint, random: np.random.Generator) -> OperatingPoint:
-    n_crit = np.clip(point.n_crit + random.normal(0, 1), *FLOW_FIELDS["n_crit"].span)
+    n_crit = float(np.clip(point.n_crit + random.normal(0, 1), *FLOW_FIELDS["n_crit"].span))
     flap = point.flap + random.normal(0, 1.5) if point.flap else 0.0
     return replace(point, re=point.re * np.exp(random.normal(0, 0.25)), n_crit=n_crit, flap=flap)
 

@@ -64,9 +64,7 @@ def _named(sampled: pl.DataFrame, count: int, random: np.random.Generator) -> li
         return []
     rows = rows[random.choice(len(rows), count, replace=count > len(rows))]
     profiles = as_tensor(rows["ordinates"], 2, STATION_COUNT)
-    return [
-        Subject(*about, own) for about, own in zip(rows.select("name", "family", "split").rows(), profiles, strict=True)
-    ]
+    return list(map(Subject, rows["name"], rows["family"], rows["split"], profiles))
 
 
 @torch.no_grad()

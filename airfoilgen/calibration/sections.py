@@ -36,7 +36,8 @@ def random_split(random: np.random.Generator) -> str:
 def varied(csrep: Tensor, strengths: tuple[float, float], random: np.random.Generator) -> Tensor:
     """Profiles (B, 2, N) of smoothly changed CS-Reps. Each change's strength is log-uniform between the two."""
     t, count = control_places(), len(csrep)
-    strength = np.exp(random.uniform(*np.log(strengths), (count, 1)))
+    least, most = np.log(strengths)
+    strength = np.exp(random.uniform(least, most, (count, 1)))
     orders = np.pi * np.arange(len(_HEIGHT_WAVES))[:, None]
     rise, growth = (
         strength * sizes * random.normal(size=(count, len(sizes))) for sizes in (_HEIGHT_WAVES, _RADIUS_WAVES)

@@ -58,7 +58,8 @@ def _angles(
         centre = random.uniform(-14, 15)
     else:
         # The faster the flow, the fewer angles stay subsonic.
-        centre = np.clip(easiest + random.normal(0, 4) * (1 - point.mach) ** 1.5, lowest, max(highest, lowest))
+        centre = easiest + random.normal(0, 4) * (1 - float(point.mach)) ** 1.5
+        centre = float(np.clip(centre, lowest, max(highest, lowest)))
     return conditions.angles_through(centre, easiest, random.uniform(*_COARSE_STEPS), random)
 
 
@@ -75,7 +76,7 @@ def simulate_rows(
     subjects: Sequence[Subject], shard: int, evaluator: Surrogate, random: np.random.Generator
 ) -> pl.DataFrame:
     """The evaluator only says where each section's drag is least and where it stalls, to place the sweeps by."""
-    owners, sweeps = [], []
+    owners, sweeps = [], list[Sweep]()
     for number, subject in enumerate(subjects):
         for point, designed in _flows(subject, random):
             point = OperatingPoint(*map(float, point.as_dict().values()))
