@@ -125,8 +125,9 @@ class Network:
         self.constants = constants = _constants(self.extended, head.device, head.dtype)
         depth = sum(name.partition(".")[0].isdigit() for name in weights) // 2
         self.layers = [(weights[f"{number}.weight"], weights[f"{number}.bias"]) for number in range(depth)]
-        self.head = torch.cat(tuple(constants.average @ head), 1)
-        self.head_bias = constants.average.sum(0) @ weights["head.bias"] + constants.shift
+        average = _constants(self.extended, head.device, torch.float64).average
+        self.head = torch.cat(tuple(average @ head.double()), 1).to(head)
+        self.head_bias = (average.sum(0) @ weights["head.bias"].double()).to(head) + constants.shift
         if self.extended:
             self.layers[0] = torch.cat([weights["0.weight"], weights["detail.weight"]], 1), weights["0.bias"]
             self.control_weights = weights["control.weight"].chunk(depth)

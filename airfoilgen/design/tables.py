@@ -100,7 +100,7 @@ def checks_table(names: list[str], compiled: Compiled, found: Assessment, **othe
 def _compared(compiled: Compiled, found: Assessment, traits: Character) -> dict[str, tuple[float, int]]:
     """The first design's figures, each with 1 if more is better, -1 if less is, and 0 if neither."""
     side = 1 if traits.cl_max[0] >= 0 else -1
-    figures = {compiled.brief.objective: (found.figure, -1 if found.spec.objective.less_is_better else 1)}
+    figures = {str(compiled.brief.objective): (found.figure, -1 if found.spec.objective.less_is_better else 1)}
     gains = {"cl_max": side, "best_glide": 1, "tripped_drag": -1, "tripped_cl_max": side}
     figures |= {name: (values, gains.get(name, 0)) for name, values in traits.columns().items()}
     for end, word in enumerate(("below", "above")):

@@ -27,7 +27,8 @@ def is_usable(ordinates: Tensor, most_reversals: Tensor | int = MOST_REVERSALS) 
 
 def _inner(span: tuple[float, float], stride: int) -> slice:
     """Every so many of the inner stations, at which curvature is known, within a span."""
-    return slice(*np.searchsorted(STATIONS[1:-1], span).tolist(), stride)
+    start, stop = np.searchsorted(STATIONS[1:-1], span).tolist()
+    return slice(start, stop, stride)
 
 
 def convexity(ordinates: Tensor) -> Tensor:

@@ -169,8 +169,10 @@ def compile_brief(
         point = replace(point, flap=row([flow.flap for flow in flows]))
     spec = Spec(
         point.at(row([flow.alpha for flow in flows])),
-        (),
-        *torch.empty(3, 1, 0),
+        subjects=(),
+        low=row([]),
+        high=row([]),
+        station=row([]),
         weight=row((weights / weights.max()).tolist()),
         lift=row([sample.lift for sample in samples]),
         travel=row([_travel(sample.source) for sample in samples]),

@@ -1,11 +1,12 @@
 """A table's values as people read them."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from airfoilgen.aero.point import FLOW_FIELDS
+from airfoilgen.aero.point import FLOW_FIELDS, FlowField
 from airfoilgen.files.safe_text import printable
-from airfoilgen.spec.objective import OBJECTIVES
-from airfoilgen.spec.quantities import QUANTITIES
+from airfoilgen.spec.objective import OBJECTIVES, Objective
+from airfoilgen.spec.quantities import QUANTITIES, Quantity
 
 # Tables' columns that are neither a flow field, a quantity nor an objective. Any other has four decimals.
 _OTHER_DECIMALS = {
@@ -15,8 +16,8 @@ _OTHER_DECIMALS = {
     **dict.fromkeys(("cd_min", "tripped_drag", "cd_uncertainty"), 5),
     **dict.fromkeys(("value", "margin", "estimate", "reference", "before", "after", "change"), 5),
 }
-DECIMALS = {name: about.decimals for name, about in (*FLOW_FIELDS.items(), *QUANTITIES.items(), *OBJECTIVES.items())}
-DECIMALS |= _OTHER_DECIMALS
+_TABLES: tuple[Mapping[str, FlowField | Quantity | Objective], ...] = FLOW_FIELDS, QUANTITIES, OBJECTIVES
+DECIMALS = {name: about.decimals for table in _TABLES for name, about in table.items()} | _OTHER_DECIMALS
 
 
 def cell(column: str, value: Any) -> str:

@@ -16,7 +16,7 @@ from airfoilgen.aero.xfoil.sweeps import Sweep, run_sweeps
 from airfoilgen.geometry.stations import selig_points
 
 _APPROACH_STEPS = 4
-_UNSOLVED = Solution(*[np.nan] * 7, speed=np.full((2, SPEED_COUNT), np.nan), is_false=False)  # type: ignore[misc]
+_UNSOLVED = Solution._make([*[np.nan] * 7, np.full((2, SPEED_COUNT), np.nan), False])
 
 
 class XFoil(Evaluator):

@@ -19,7 +19,8 @@ from typing import TypeVar
 from airfoilgen.base.errors import InputError
 from airfoilgen.base.hardware import core_count
 
-Job, Outcome = TypeVar("Job"), TypeVar("Outcome")
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 # The environment of a virtual display for XFoil's plots, or None where it runs without them.
 Display = dict[str, str] | None
 
