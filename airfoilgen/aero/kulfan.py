@@ -20,6 +20,7 @@ KULFAN_SIZE = 2 * WEIGHTS_PER_SIDE + 2
 DETAIL_MODES, _FIRST_DETAIL = 16, 5
 _DETAIL_UNIT = 3e-4
 _MOST_HIDDEN_DETAIL = 2e-3
+_ROUGHNESS, _NOSE_JUMP = 0.03, 8.0
 
 
 @cache
@@ -52,6 +53,17 @@ def hidden_detail(ordinates: Tensor) -> Tensor:
     """What NeuralFoil cannot see of each profile: its ordinates less those of its Kulfan fit (..., 2, N)."""
     basis = _matrices(ordinates.device, ordinates.dtype)[0]
     return ordinates - (fit_kulfan(ordinates) @ basis).view_as(ordinates)
+
+
+def irregularities(ordinates: Tensor) -> Tensor:
+    """How the weights of profiles (B, 2, N) zigzag, which is how an optimum games a network, or jump at the nose."""
+    weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
+    return torch.cat([_ROUGHNESS**0.5 * weights.diff(2).flatten(1), _NOSE_JUMP**0.5 * weights[:, :, :1].sum(1)], 1)
+
+
+def roughness(ordinates: Tensor) -> Tensor:
+    """A small cost (B,) on those, to add to an objective."""
+    return irregularities(ordinates).square().sum(1)
 
 
 def is_seen_whole(ordinates: Tensor) -> Tensor:

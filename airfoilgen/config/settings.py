@@ -86,6 +86,11 @@ class Tuning(Optimisation):
     # Mostly on fine detail, and on the outline's broad shape.
     drift_weight: Annotated[float, Field(ge=0, le=1e4)] = 50.0
     outline_weight: Annotated[float, Field(ge=0, le=1e4)] = 600.0
+    # The steps in which that model samples. If it is itself tuned, give it its own.
+    teacher_steps: Annotated[int, Field(ge=1, le=1000)] = 8
+    # For a model that takes whole briefs: how many each step has beside its requests, and what their loss weighs.
+    briefs: Annotated[int, Field(ge=1, le=65_536)] = 64
+    brief_weight: Annotated[float, Field(ge=0, le=1e4)] = 100.0
 
 
 class AutoencoderSettings(Checked):
@@ -114,6 +119,8 @@ class DiffusionSettings(Checked):
     width: Annotated[int, Field(ge=16, le=2048, multiple_of=16)]
     depth: Annotated[int, Field(ge=1, le=24)]
     condition: Literal["ranges", "classes"]
+    # Whether it takes whole briefs too. Only tuning teaches it those.
+    briefs: bool = False
     schedule: Literal["geometric", "linear"]
     predicts: Literal["residual", "noise"]
     sampler: Literal["deterministic", "ancestral"]
@@ -140,6 +147,8 @@ class Architecture(Checked):
 
     @model_validator(mode="after")
     def _latent_fits(self) -> Self:
+        if self.diffusion.briefs and (self.diffusion.condition, self.diffusion.sampler) != ("ranges", "deterministic"):
+            raise ValueError("briefs need the condition 'ranges' and the deterministic sampler; set briefs to false")
         if self.diffusion.network == "unet" and self.autoencoder.latent_size % 8:
             raise ValueError("the unet needs a latent_size that is a multiple of 8")
         return self

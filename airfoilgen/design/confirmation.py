@@ -70,9 +70,8 @@ def _corrected(spec: Spec, near: Judged, failures: int) -> Spec:
     """The spec with each bound moved by the surrogate's error at a design, so that it stands for XFoil's bound."""
     ours, theirs = near.finished.assessment, near.by_xfoil
     error = (ours.values - theirs.values).nan_to_num()
-    tolerance = error.new_tensor([subject.tolerance for subject in spec.subjects])
     is_of_flow = torch.tensor([subject.point is not None and subject.origin != "lift" for subject in spec.subjects])
-    safety = (failures + 1) * (_SAFETY * ours.margins).maximum(tolerance)
+    safety = (failures + 1) * (_SAFETY * ours.margins).maximum(spec.tolerances)
     # The search still adds its own margin, which XFoil's figure now takes the place of.
     inward = (safety - ours.margins).minimum((spec.high - spec.low) / 4).where(~spec.exact, 0)
     low, high = spec.low + error + inward, spec.high + error - inward

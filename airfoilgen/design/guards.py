@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.kulfan import WEIGHTS_PER_SIDE, fit_kulfan, kulfan_basis
+from airfoilgen.aero.kulfan import WEIGHTS_PER_SIDE, irregularities, kulfan_basis
 from airfoilgen.design.problem import Term
 from airfoilgen.geometry.csrep import LEAST_NOSE_RADIUS
 from airfoilgen.geometry.distinct import separation
@@ -26,22 +26,11 @@ _PEAK_WITHIN = _stations_near(0.078, 0.768)
 _FIRST_RISING, _LAST_FALLING, _AT_TAIL = _stations_near(0.004, 0.996, 0.999)
 # How far the nose radii of the two surfaces may differ. Kulfan's form allows a jump there, and a swept circle does not.
 _MOST_LOPSIDED = 0.015
-_ROUGHNESS, _NOSE_JUMP = 0.03, 8.0
 # In improving a section, a move of this size must gain 1%, and twice the allowed move all over costs about that much.
 _FREE_REACH, _EXCESS_PRICE = 0.01, 1.0
 # How much a cost curves along a shape's size, its slope, its bend and its bend on the front of the upper surface.
 # They only scale the search's first steps, which then learns better ones.
 _SIZE_GAIN, _SLOPE_GAIN, _BEND_GAIN, _SUCTION_BEND_GAIN = 45, 5, 50, 150
-
-
-def _irregularities(ordinates: Tensor) -> Tensor:
-    weights = fit_kulfan(ordinates)[:, : 2 * WEIGHTS_PER_SIDE].unflatten(1, (2, -1))
-    return torch.cat([_ROUGHNESS**0.5 * weights.diff(2).flatten(1), _NOSE_JUMP**0.5 * weights[:, :, :1].sum(1)], 1)
-
-
-def roughness(ordinates: Tensor) -> Tensor:
-    """A small cost on Kulfan weights that zigzag, which is how an optimum games the surrogate, or jump at the nose."""
-    return _irregularities(ordinates).square().sum(1)
 
 
 def soundness(ordinates: Tensor) -> Tensor:
@@ -132,7 +121,7 @@ def smooth_directions(symmetric: bool, free_gap: bool) -> Tensor:
     suction_bends = slopes.diff()[:, :1] * (1 - x[1:-1]) ** 2
     parts = _SIZE_GAIN * shapes, _SLOPE_GAIN * slopes, _BEND_GAIN * slopes.diff(), _SUCTION_BEND_GAIN * suction_bends
     features = torch.cat([part.flatten(1) for part in parts], 1)
-    rough = _irregularities(shapes)
+    rough = irregularities(shapes)
     form = features @ features.T / len(x) + 2 * rough @ rough.T
     return torch.linalg.solve_triangular(torch.linalg.cholesky(form), shapes.flatten(1), upper=False).view_as(shapes)
 

@@ -11,7 +11,7 @@ from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.design.probes import CP_RANKS, Linearised, Probe, Probes
 from airfoilgen.geometry.measures import thickness_at
 from airfoilgen.spec.assessment import Candidate
-from airfoilgen.spec.objective import BESIDE_DEGREES, beside_cost
+from airfoilgen.spec.objective import BESIDE_DEGREES, CAUTION_DEGREES, PESSIMISM, beside_cost
 from airfoilgen.spec.quantities import QUANTITIES
 from airfoilgen.spec.spec import Limit, Spec
 from airfoilgen.spec.stall import STALL_QUANTITIES, fan, stall_figures
@@ -27,8 +27,6 @@ _HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.005
 
 
 class Caution(NamedTuple):
-    """An optimum sits on the edge of its drag bucket, and where the evaluator errs in its favour."""
-
     # The drag to minimise is the mean at these degrees from each point, toward its stall.
     shifts: tuple[float, ...]
     # It counts with this many of its uncertainties added.
@@ -39,7 +37,7 @@ class Caution(NamedTuple):
 
 # XFoil leaves the bucket sooner than stock NeuralFoil does at its upper edge, so there is more room on that side.
 _STOCK = Caution((-0.25, 0.35), pessimism=0.0, reserve_shift=1.0)
-_CALIBRATED = Caution((-0.15, 0.15), pessimism=0.5, reserve_shift=2.0)
+_CALIBRATED = Caution((-CAUTION_DEGREES, CAUTION_DEGREES), PESSIMISM, reserve_shift=2.0)
 
 
 class Values(NamedTuple):

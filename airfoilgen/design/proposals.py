@@ -15,28 +15,12 @@ from airfoilgen.spec.grid import CLASS_COUNT, class_requests
 from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, REQUESTED, requests
 from airfoilgen.spec.spec import Spec
 
-_THICKNESS_SPAN = (0.05, 0.42)
-# A section's area is about this share of its thickness.
-_FULLNESS = 0.65
 # The lift of a typical section at an alpha of 0, and a typical alpha, for points that give no lift.
 _TYPICAL_LIFT, _TYPICAL_ALPHA = 0.4, 4.0
 # Up to this share of the lift comes from camber. Above 1 the section flies nose down, as aft-loaded ones do.
 _MOST_FROM_CAMBER = 1.6
+_THICKNESS_WIDTH = 0.01
 _CL, _CD, _CM, _THICKNESS = range(len(REQUESTED))
-
-
-def _thickness_range(spec: Spec) -> tuple[float, float]:
-    """A little above the least thickness that the limits imply, since thin sections have the least drag."""
-    floor, ceiling = _THICKNESS_SPAN[0], math.inf
-    for (quantity, _, _), low, high, x in spec.limits:
-        if quantity == "thickness_at":
-            floor = max(floor, low / max(0.3, math.sin(math.pi * x**0.7)))
-        elif quantity == "area":
-            floor = max(floor, low / _FULLNESS)
-        elif quantity == "thickness":
-            floor, ceiling = max(floor, low), high
-    low = min(floor, _THICKNESS_SPAN[1], ceiling)
-    return low, min(low + 0.01, ceiling)
 
 
 def _lifts(spec: Spec) -> Tensor:
@@ -76,7 +60,8 @@ def _upright(generator: Generator, spec: Spec, lifts: Tensor, least_cm: float, c
     bounds = torch.tensor([-math.inf, math.inf]).repeat(count, len(REQUESTED), 1)
     bounds[:, _CL] = (from_camber + LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
     bounds[:, _CM, 0] = least_cm
-    bounds[:, _THICKNESS] = torch.tensor(_thickness_range(spec))
+    bounds[:, _THICKNESS] = spec.implied_thickness + torch.tensor([0, _THICKNESS_WIDTH])
+    bounds[:, _THICKNESS].clamp_max_(spec.bounds_of(("thickness",))[1].item())
     wanted = requests(point, *bounds.unbind(-1))
     # How low drag can be is not known beforehand: ask for less than a first draw has.
     first = assess(sample_profiles(generator, wanted, seed).cpu(), wanted, neuralfoil())

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from airfoilgen.aero.evaluator import Surrogate
-from airfoilgen.aero.kulfan import fit_kulfan, kulfan_basis
+from airfoilgen.aero.kulfan import fit_kulfan, kulfan_basis, roughness
 from airfoilgen.aero.neuralfoil import LARGEST_SIZE, neuralfoil
 from airfoilgen.design import guards
 from airfoilgen.design.problem import Problem, Term
 from airfoilgen.design.solvers import Solution, Space
 from airfoilgen.design.watch import Watch
-from airfoilgen.geometry.csrep import circle_fronts, sweep
+from airfoilgen.geometry.csrep import sweep, with_tail
 from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
 from airfoilgen.geometry.extract import extract
 from airfoilgen.geometry.measures import faults, reversals, te_gap
@@ -128,7 +128,7 @@ class Search:
         `margins` and `costs` hold for this solve only. `steps` is the most that SLSQP may take. `directions` are those
         of an earlier solution nearby, in which it needs fewer.
         """
-        all_costs = [guards.roughness, *self.costs, *costs]
+        all_costs = [roughness, *self.costs, *costs]
 
         def solve(start: Candidate, guarding: list[Term]) -> Solution:
             along, all_margins = self.directions if directions is None else directions, [*guarding, *margins]
@@ -145,7 +145,7 @@ class Search:
         if self.evaluator.has_uncertainty:
             return self.optimise(start)
         problem = Problem(self._guarded_spec, self.evaluator, drag_by=[self.evaluator])
-        costs, margins = [guards.roughness, *self.costs], [guards.soundness, guards.one_peak()]
+        costs, margins = [roughness, *self.costs], [guards.soundness, guards.one_peak()]
         near = Space(problem, start, self.directions, costs, margins, self.watch).minimise(_STEPS, _ROUGH_ACCURACY)
         return self.optimise(near.candidate, directions=near.directions)
 
@@ -188,14 +188,7 @@ class Search:
 
     def _measure(self, csrep: Tensor, gap: Tensor, controls: Candidate) -> Finished:
         """Make exact what a fit has only nearly, which is symmetry and the trailing edge's gap, and measure afresh."""
-        if self.is_symmetric:
-            csrep[:, 0] = 0
-        csrep[gap == 0, 1, -1] = 0
-        if gap.any():
-            for _ in range(2):
-                # The whole taper moves, since the last radius may not exceed the one before it.
-                csrep[:, 1] += (gap - te_gap(sweep(csrep).ordinates))[:, None] / 2 * circle_fronts(csrep) ** 4
-        csrep, ordinates, _ = sweep(csrep)
+        csrep, ordinates, _ = sweep(with_tail(csrep, gap, self.spec.symmetric))
         flap = controls.flap.float().clamp(*self.spec.travel.unbind(-1))
         return Finished(csrep, reassess(Candidate(ordinates, controls.alpha.float(), flap), self.spec, self.evaluator))
 

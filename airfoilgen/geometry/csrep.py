@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from airfoilgen.geometry.envelope import CONTROL_COUNT, Contacts, find_contacts, ordinates_at, spline_basis
-from airfoilgen.geometry.measures import is_sound
+from airfoilgen.geometry.measures import is_sound, te_gap
 
 LEAST_NOSE_RADIUS = 1e-3
 _GREATEST_CONTROL = 0.5
@@ -22,6 +22,7 @@ _LEAST_FIRST_RISE = 2e-4
 _STEEPEST_TAPER = 0.4
 # How far an offender is moved toward the plain section: the first of these shares that is valid.
 _RETREATS = np.concatenate([2.0 ** np.arange(-10, 0), 1 - 2.0 ** np.arange(-2, -10, -1), [1]])
+_TAIL_ROUNDS = 2
 
 
 class Swept(NamedTuple):
@@ -90,3 +91,20 @@ def sweep(controls: Tensor) -> Swept:
 
     csrep, contacts = merge(csrep, moved.csrep), Contacts(*map(merge, swept.contacts, moved.contacts))
     return Swept(csrep, ordinates_at(csrep, contacts), contacts)
+
+
+def with_tail(controls: Tensor, gap: Tensor, symmetric: Tensor) -> Tensor:
+    """Control values (B, 2, K) with each tail's gap (B,), unless it is NaN, and a flat spine if `symmetric`."""
+    height, radius = controls.unbind(1)
+    height = height.masked_fill(symmetric[:, None], 0)
+    radius = torch.cat([radius[:, :-1], radius[:, -1:].masked_fill(gap[:, None] == 0, 0)], 1)
+    controls, is_blunt = torch.stack([height, radius], 1), gap > 0
+    if not is_blunt.any():
+        return controls
+    # The whole taper moves, since the last radius may not exceed the one before it.
+    taper = torch.stack([torch.zeros_like(radius[0]), circle_fronts(controls) ** 4])
+    for _ in range(_TAIL_ROUNDS):
+        shortfall = torch.zeros_like(gap)
+        shortfall[is_blunt] = gap[is_blunt] - te_gap(sweep(controls[is_blunt].detach()).ordinates)
+        controls = controls + shortfall[:, None, None] / 2 * taper
+    return controls

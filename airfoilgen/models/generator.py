@@ -12,6 +12,7 @@ from airfoilgen.base.errors import InputError
 from airfoilgen.config.settings import Architecture, AutoencoderSettings
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.models.autoencoder import Autoencoder, Codec, MlpAutoencoder, RawCoordinates
+from airfoilgen.models.briefs import BriefReader
 from airfoilgen.models.conditions import ClassEmbedding, RangeEmbedding
 from airfoilgen.models.denoisers import MlpDenoiser, UNetDenoiser
 from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
@@ -46,6 +47,7 @@ class Generator(nn.Module):
         network = _DENOISERS[diffusion.network](shape.latent_size, diffusion.width, diffusion.depth)
         self.denoiser = Denoiser(network, diffusion)
         self.embedding = _EMBEDDINGS[diffusion.condition](network.condition_size)
+        self.reader = BriefReader(network.condition_size, shape.latent_size) if diffusion.briefs else None
 
     @property
     def autoencoder(self) -> Autoencoder:
@@ -73,18 +75,31 @@ class Generator(nn.Module):
         guidance: float | None = None,
     ) -> Tensor:
         """One latent for each request. Differentiable. The keywords replace the model's own settings."""
-        settings, spread = self.architecture.diffusion, self.space.spread
-        omega = settings.guidance if guidance is None else guidance
-        if not wanted.is_asked.any():
-            omega = 0
+        omega = self.architecture.diffusion.guidance if guidance is None else guidance
+        if not omega or not wanted.is_asked.any():
+            return self.denoise(self.embedding(wanted), random, noise=noise, steps=steps)
+        guided = self.embedding(wanted.dropped()), omega
+        return self.denoise(self.embedding(wanted), random, noise=noise, steps=steps, guided=guided)
+
+    def denoise(
+        self,
+        condition: Tensor,
+        random: torch.Generator | None = None,
+        *,
+        noise: Tensor | None = None,
+        steps: int | None = None,
+        guided: tuple[Tensor | None, float] = (None, 0.0),
+    ) -> Tensor:
+        """One latent for each embedded condition (B, W). `guided` has the condition to be guided from, and omega."""
+        settings, spread, (null, omega) = self.architecture.diffusion, self.space.spread, guided
         estimate = guide(
-            partial(self.denoiser, condition=self.embedding(wanted), spread=spread),
-            partial(self.denoiser, condition=self.embedding(wanted.dropped()) if omega else None, spread=spread),
+            partial(self.denoiser, condition=condition, spread=spread),
+            partial(self.denoiser, condition=null, spread=spread),
             omega,
             settings.guidance_below,
         )
         levels = sampling_levels(settings.schedule, steps or settings.steps).to(self.device)
-        x = (self.noise(len(wanted), random) if noise is None else noise) * spread.hypot(levels[0])
+        x = (self.noise(len(condition), random) if noise is None else noise) * spread.hypot(levels[0])
         if settings.sampler == "ancestral":
             return sample_ancestral(estimate, x, levels, partial(self.noise, len(x), random))
         return sample_deterministic(estimate, x, levels)

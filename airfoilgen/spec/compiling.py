@@ -23,7 +23,9 @@ MOST_BAND_POINTS = 96
 # A band is sampled at steps of at most this much lift.
 _BAND_STEP = 0.125
 # Unless the brief has its own limit: no dent behind the nose, no hooked tail, and no plate-thin rear.
-SHAPE_DEFAULTS = {"hollow": (-math.inf, 0.1), "tail_curvature": (-math.inf, 0.8), "rear_thickness": (0.8, math.inf)}
+_MOST_HOLLOW, _LEAST_REAR_THICKNESS = 0.1, 0.8
+# A thin tail is harder to mould, so a thicker section's may bend more: this many times its thickness, or that at least.
+_TAIL_CURVATURE_PER_THICKNESS, _STRAIGHT_TAIL = 12.0, 0.8
 # Lifts this near the brief's least or greatest are at its end too.
 _SAME_LIFT = 0.02
 
@@ -134,14 +136,19 @@ def _limit(subject: Subject, bounds: Bounds, reference: float | None = None) -> 
     return Limit(subject, low, high, bounds.x if isinstance(bounds, Station) else 0.0)
 
 
-def _unstated(brief: Brief, flows: list[OperatingPoint], original: Tensor | None) -> list[Limit]:
+def _unstated(brief: Brief, flows: list[OperatingPoint], thickness: float, original: Tensor | None) -> list[Limit]:
     """The tail is sharp and the shape plain, or as the original has them. The flow is subsonic."""
     limits = []
     if not brief.geometry.te_gap:
         gap = 0.0 if original is None else float(te_gap(original))
         gap = gap if gap >= QUANTITIES["te_gap"].tolerance else 0.0
         limits.append(Limit(Subject("te_gap"), gap, gap))
-    for name, (low, high) in SHAPE_DEFAULTS.items():
+    defaults = {
+        "hollow": (-math.inf, _MOST_HOLLOW),
+        "tail_curvature": (-math.inf, round(max(_STRAIGHT_TAIL, _TAIL_CURVATURE_PER_THICKNESS * thickness), 1)),
+        "rear_thickness": (_LEAST_REAR_THICKNESS, math.inf),
+    }
+    for name, (low, high) in defaults.items():
         if getattr(brief.geometry, name) is None:
             if original is not None and (measure := QUANTITIES[name].measure):
                 own = float(measure(original))
@@ -189,7 +196,8 @@ def compile_brief(
     if any(bounds.cites_reference for _, bounds in stated):
         values = _values_of(reference, spec, limits, evaluator)
         limits = [_limit(*pair, value) for pair, value in zip(stated, values, strict=True)]
-    spec = spec.with_limits([*limits, *_unstated(brief, flows, original)])
+    thickness = float(spec.with_limits(limits).implied_thickness)
+    spec = spec.with_limits([*limits, *_unstated(brief, flows, thickness, original)])
     return Compiled(brief, spec, tuple(sample.number for sample in samples))
 
 

@@ -30,6 +30,9 @@ OBJECTIVES = {
     "lift": Objective(lambda cl, cd: cl, less_is_better=False, decimals=4),
 }
 
+# An optimum sits on the edge of its drag bucket, and where the evaluator errs in its favour. So the drag to minimise is
+# the mean at this many degrees either side of each point, with that many of its uncertainties added.
+CAUTION_DEGREES, PESSIMISM = 0.15, 0.5
 # About 0.1 of lift.
 BESIDE_DEGREES = 1.0
 # A rise in drag beside a point costs a little, and this many times as much once it passes that factor.

@@ -1,4 +1,4 @@
-"""Random briefs of every kind, as the dicts that TOML would give. Calibration simulates their optima."""
+"""Random briefs of every kind, as the dicts that TOML would give. Calibration and the generator's tuning draw them."""
 
 from typing import Any, NamedTuple
 
@@ -53,6 +53,13 @@ _MOST_LIFT = 1.7
 
 
 def random_brief(random: np.random.Generator) -> dict[str, Any]:
+    brief = upright_brief(random)
+    if random.random() < _INVERTED_SHARE:
+        brief["point"] = [_inverted(point) for point in brief["point"]]
+    return brief
+
+
+def upright_brief(random: np.random.Generator) -> dict[str, Any]:
     name = str(random.choice(list(CRAFTS)))
     craft = CRAFTS[name]
     thickness = random.uniform(*craft.thickness)
@@ -64,8 +71,6 @@ def random_brief(random: np.random.Generator) -> dict[str, Any]:
     if random.random() < craft.flap_share and len(points) > 1:
         brief["flap"] = {"hinge": random.uniform(0.65, 0.88)}
         _free_flaps(points, random)
-    if random.random() < _INVERTED_SHARE:
-        brief["point"] = [_inverted(point) for point in points]
     return brief
 
 
@@ -73,7 +78,7 @@ def _geometry(thickness: float, random: np.random.Generator) -> dict[str, Any]:
     geometry: dict[str, Any] = {}
     stations = []
     if random.random() < 0.3:
-        geometry["thickness"] = {"min": thickness}
+        geometry["thickness"] = {"min": thickness} if random.random() < 0.7 else thickness
     else:
         stations.append({"x": random.uniform(0.22, 0.45), "min": thickness})
     if random.random() < 0.4:
@@ -115,7 +120,7 @@ def _points(craft: Craft, thickness: float, random: np.random.Generator) -> list
         for point in points if random.random() < 0.5 else points[:1]:
             point["cm"] = {"min": least_cm}
     if random.random() < craft.stall_share:
-        if random.random() < 0.7:
+        if random.random() < 0.7 or lifts[-1] < 0:
             points[-1]["stall_margin"] = {"min": random.uniform(1.5, 6)}
         else:
             points[-1]["cl_max"] = {"min": min(lifts[-1] + random.uniform(0.25, 0.7), most_lift + 0.1)}

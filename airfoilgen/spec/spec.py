@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -17,7 +17,7 @@ from torch import Tensor
 from airfoilgen.aero.point import OperatingPoint, is_number
 from airfoilgen.geometry.measures import MOST_REVERSALS
 from airfoilgen.spec.objective import OBJECTIVES, Objective
-from airfoilgen.spec.quantities import QUANTITIES
+from airfoilgen.spec.quantities import POINT_QUANTITIES, QUANTITIES
 
 # Why a limit is there: a brief states it; it is a lift that sets alpha; a request to `generate` states it; it is a
 # default on the shape; it keeps the flow subsonic; or it keeps the evaluator's figures trustworthy.
@@ -27,6 +27,10 @@ Origin = Literal["brief", "lift", "request", "default", "sonic", "trust"]
 _NUMBER_ALLOWANCE, _RANGE_INSET = 0.98, 0.005
 # A lift that sets alpha is either reached, to within the search for that alpha, or it is not.
 _LIFT_ALLOWANCE = 0.15
+# A section's area is about this share of its thickness.
+_FULLNESS, _THICKNESS_SPAN = 0.65, (0.05, 0.42)
+# The quantities that change their sign in a mirror.
+_SIGNED = ("cl", "cm", "cl_max", "camber")
 
 
 class Subject(NamedTuple):
@@ -53,6 +57,14 @@ class Limit(NamedTuple):
     @property
     def is_number(self) -> bool:
         return self.low == self.high
+
+
+@lru_cache(256)
+def _cells(subjects: tuple[Subject, ...], quantities: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    """The limits on these quantities, and the place of each in a flat table of points by quantities."""
+    columns = [number for number, subject in enumerate(subjects) if subject.quantity in quantities]
+    chosen = (subjects[number] for number in columns)
+    return columns, [(each.point or 0) * len(quantities) + quantities.index(each.quantity) for each in chosen]
 
 
 def describe_bounds(low: float, high: float) -> str:
@@ -143,6 +155,48 @@ class Spec:
     def has_free_flap(self) -> bool:
         return bool((self.travel[..., 0] < self.travel[..., 1]).any())
 
+    def bounds_of(self, quantities: tuple[str, ...]) -> tuple[Tensor, Tensor]:
+        """The tightest bounds (B, P, Q) on these quantities at each point, or (B, 1, Q) on those of the shape."""
+        columns, cells = _cells(self.subjects, quantities)
+        count = self.point_count if quantities[0] in POINT_QUANTITIES else 1
+        index = torch.tensor(cells, dtype=torch.long, device=self.device).expand(len(self), -1)
+        nothing = self.low.new_full((len(self), count * len(quantities)), math.inf)
+        low = (-nothing).scatter_reduce(1, index, self.low[:, columns], "amax")
+        high = nothing.scatter_reduce(1, index, self.high[:, columns], "amin")
+        return low.unflatten(1, (count, -1)), high.unflatten(1, (count, -1))
+
+    @cached_property
+    def has_point(self) -> Tensor:
+        """(B, P): whether a point is the row's own, and not one that pads it."""
+        least, most = self.bounds_of(("cl",))
+        return (self.weight > 0) | least[..., 0].isfinite() | most[..., 0].isfinite()
+
+    @property
+    def implied_thickness(self) -> Tensor:
+        """About the least thickness (B,) that the limits leave, which is where the least drag is."""
+        (thickness, area), (ceiling, _) = (bound[:, 0].unbind(1) for bound in self.bounds_of(("thickness", "area")))
+        columns, _ = _cells(self.subjects, ("thickness_at",))
+        # A typical section's thickness at each station, over its greatest.
+        taper = (math.pi * self.station[:, columns] ** 0.7).sin().clamp_min(0.3)
+        floors = torch.cat([torch.stack([thickness, area / _FULLNESS], 1), self.low[:, columns] / taper], 1)
+        return floors.amax(1).clamp(*_THICKNESS_SPAN).minimum(ceiling)
+
+    def mirrored(self) -> "Spec":
+        """What the same sections must meet when they are turned upside down."""
+        is_signed = self.low.new_tensor([subject.quantity in _SIGNED for subject in self.subjects]).bool()
+        point, flap = self.point, self.point.flap
+        trips = {"xtr_upper": point.xtr_lower, "xtr_lower": point.xtr_upper}
+        return replace(
+            self,
+            point=replace(point, alpha=-point.alpha, flap=-flap, hinge_y=1 - point.hinge_y, **trips),
+            low=(-self.high).where(is_signed, self.low),
+            high=(-self.low).where(is_signed, self.high),
+            lift=-self.lift,
+            travel=-self.travel.flip(-1),
+            beside=self.beside.flip(-1),
+            most_reversals=self.most_reversals.flip(-1),
+        )
+
     def dropped(self, where: Tensor | bool = True) -> "Spec":
         """The same points with nothing asked, for all limits or those in `where` (B, L)."""
         where = torch.as_tensor(where, device=self.device)
@@ -161,7 +215,7 @@ class Spec:
         low, high, station = self.low.new_tensor([limit[1:] for limit in limits]).view(1, -1, 3).unbind(2)
         return replace(self, subjects=tuple(limit.subject for limit in limits), low=low, high=high, station=station)
 
-    @property
+    @cached_property
     def is_asked(self) -> Tensor:
         return self.low.isfinite() | self.high.isfinite()
 
@@ -173,6 +227,10 @@ class Spec:
         """Values (..., L) in units of their tolerance. A request's drag is logarithmic, as its tolerance is a share."""
         tolerance, is_relative, _ = self._columns
         return values.where(is_relative, 1).clamp_min(0).log().where(is_relative, values) / tolerance
+
+    @property
+    def tolerances(self) -> Tensor:
+        return self._columns[0]
 
     @cached_property
     def _columns(self) -> tuple[Tensor, Tensor, Tensor]:

@@ -17,6 +17,7 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
+from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training.data import Shapes, TrainingData
 from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
 from airfoilgen.training.requests import Requests
@@ -24,6 +25,8 @@ from airfoilgen.training.tuning import tuning_losses
 
 # How many shapes the scales and starting weights are taken from.
 _SAMPLE = 32_768
+# Tuning draws each of its random briefs about this many times.
+_BRIEF_DRAWS, _MOST_BRIEFS = 12, 200_000
 
 # A stage takes the generator, the data, its settings, and whether it starts from nothing.
 Stage = Callable[[Generator, TrainingData, Optimisation, bool], tuple[nn.Module, Objective]]
@@ -99,10 +102,21 @@ def _tuning(
     generator.codec.requires_grad_(False)
     requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator))
 
-    def objective(done: float) -> dict[str, Tensor]:
-        return tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings)
+    trained = nn.ModuleList([generator.denoiser, generator.embedding])
+    if generator.reader:
+        trained.append(generator.reader)
+        count = max(settings.step_count(data.training_rows) // _BRIEF_DRAWS, 1) * settings.briefs
+        briefs = random_specs(min(count, _MOST_BRIEFS), int(torch.randint(2**31, ())), generator.evaluator)
 
-    return nn.ModuleList([generator.denoiser, generator.embedding]), objective
+    def objective(done: float) -> dict[str, Tensor]:
+        terms = tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings)
+        if generator.reader:
+            chosen = briefs[torch.randint(len(briefs), [settings.briefs])].to(data.device)
+            terms |= brief_losses(generator, chosen, settings.bf16)
+            terms["loss"] = terms["loss"] + settings.brief_weight * terms["briefs"]
+        return terms
+
+    return trained, objective
 
 
 _STAGES: dict[str, Stage] = {

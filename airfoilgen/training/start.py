@@ -1,6 +1,5 @@
 """The bundle that training starts from, with the card that says how it is made."""
 
-import copy
 from importlib.metadata import version
 from typing import Any
 
@@ -56,12 +55,10 @@ def starting_bundle(
         "settings": described,
         "dataset": lineage,
     }
-    if parent:
-        generator = copy.deepcopy(parent.generator)
-        # It differs from the parent's only in what the weights do not fix, such as the sampler's steps.
-        generator.architecture = settings.model
-        generator.evaluator = evaluator
-        return Bundle(generator, card)
     with torch.random.fork_rng():
         torch.manual_seed(settings.train.seed)
-        return Bundle(Generator(settings.model, evaluator).eval(), card)
+        generator = Generator(settings.model, evaluator)
+    if parent:
+        # It differs from the parent only in what the weights do not fix, and in whether it reads briefs.
+        generator.load_state_dict(parent.generator.state_dict(), strict=False)
+    return Bundle(generator.eval(), card)

@@ -1,6 +1,6 @@
-"""Tuning the few-step sampler end to end, through the decoder, the sweep and NeuralFoil.
+"""Tuning the few-step sampler end to end, through the decoder, the sweep and the evaluator.
 
-Whatever follows NeuralFoil's gradient learns to hide ripples from it, and to collapse onto a few safe shapes. So each
+Whatever follows a network's gradient learns to hide ripples from it, and to collapse onto a few safe shapes. So each
 sample is also held near the one that the untuned model draws from the same noise, and ripples are charged for.
 """
 
@@ -14,9 +14,10 @@ from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.spec.spec import Spec
 
-_TEACHER_STEPS = 8
 # How far inside its bounds a sample aims: a share of a range's width, or tolerances from a single bound.
 _INSET_SHARE, _INSET = 0.12, 5.0
+# It also keeps this many of the evaluator's uncertainties inside, for XFoil to agree.
+_MARGINS = 2.0
 # A range is met or not, so a small miss of one counts for more than a small miss of a number.
 _RANGE_WEIGHT = 3.0
 # Of a number for CL, CD, CM and thickness.
@@ -36,12 +37,12 @@ def tuning_losses(student: Generator, teacher: Generator, wanted: Spec, settings
     noise = student.noise(len(wanted))
     with reduced_precision(student.device, settings.bf16):
         with torch.no_grad():
-            anchor = teacher.sample(wanted, noise=noise, steps=_TEACHER_STEPS, guidance=0)
+            anchor = teacher.sample(wanted, noise=noise, steps=settings.teacher_steps, guidance=0)
         latent = student.sample(wanted, noise=noise)
     ordinates = student.profiles(latent)
-    miss = wanted.miss(
-        assess(ordinates, wanted, student.evaluator).values, (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET)
-    )
+    found = assess(ordinates, wanted, student.evaluator)
+    inset = (_INSET_SHARE * wanted.widths).nan_to_num(posinf=_INSET).maximum(_MARGINS * found.insets.detach())
+    miss = wanted.miss(found.values, inset)
     weight = torch.where(wanted.exact, miss.new_tensor(_NUMBER_WEIGHTS), _RANGE_WEIGHT)
     terms = {
         "miss": (weight * _robust_loss(miss)).sum(1).mean(),
