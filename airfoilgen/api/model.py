@@ -70,6 +70,7 @@ class Model:
         start: "Source | None" = None,
         seed: int = 0,
         xfoil: bool = False,
+        raw: bool = False,
         resume: Designs | None = None,
         progress: "Callable[[Progress], None] | None" = None,
         cancel: Event | None = None,
@@ -81,6 +82,7 @@ class Model:
         `xfoil`, XFoil judges every limit, corrects the search and ranks the designs. If the brief cannot be met, a
         NotMetWarning names the limits in conflict, and the closest design is in `missed`.
 
+        With `raw`, the generator's samples come back untouched and unsorted, each with its `met`.
         `progress` is called for each shape that is tried. Once `cancel` is set, the search raises Cancelled.
         """
         # `generate` needs none of this, and starts faster without.
@@ -91,7 +93,7 @@ class Model:
 
         parsed = Brief.read(brief)
         (reference, notes), (original, more) = read_reference(parsed.reference), read_reference(start)
-        options = Options(n, seed, reference, original, earlier_design(resume), xfoil, Watch(progress, cancel))
+        options = Options(n, seed, reference, original, earlier_design(resume), xfoil, raw, Watch(progress, cancel))
         return _warn_if_short(
             design(self.generator, parsed, options).noting(*notes, *more), brief, start, parsed.reference
         )

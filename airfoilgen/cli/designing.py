@@ -97,7 +97,7 @@ def generate(
     thickness: Annotated[str | None, _wanted("Thickness over chord")] = None,
     n: options.Count = 16,
     seed: options.Seed = 0,
-    raw: Annotated[bool, typer.Option("--raw", help="The network's samples as they are, met or not.")] = False,
+    raw: options.Raw = False,
     xfoil: options.XFoil = False,
     report: options.Report = False,
     formats: options.Formats = None,
@@ -130,6 +130,7 @@ def design(
     n: options.Count = 1,
     start: Annotated[str | None, typer.Option("--from", metavar="FILE", help="A section to improve.")] = None,
     seed: options.Seed = 0,
+    raw: options.Raw = False,
     xfoil: Annotated[bool, typer.Option("--xfoil", help="Have XFoil judge each limit and rank the designs.")] = False,
     report: options.Report = False,
     formats: options.Formats = None,
@@ -143,12 +144,12 @@ def design(
     """The best sections for a brief."""
     check_output(out, force, formats, chord, xfoil, start)
     designs = airfoilgen.load(model, workspace=workspace, evaluator=evaluator).design(
-        brief, n, start=start, seed=seed, xfoil=xfoil
+        brief, n, start=start, seed=seed, xfoil=xfoil, raw=raw
     )
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):
-        show_table(designs.table, _DESIGN_COLUMNS, most=16)
+        show_table(designs.table, (*_DESIGN_COLUMNS, "met") if raw else _DESIGN_COLUMNS, most=16)
         best = designs.table["name"][0]
         print(f"\n{best} at each point")
         points = designs.details["points"].filter(name=best)
@@ -158,4 +159,4 @@ def design(
             print("\nWhat changed" if start else "\nThe reference before, and the design after")
             changes = designs.details["changes"]
             show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
-    return conclude(designs, out, report, _evaluator_options(evaluator, workspace))
+    return conclude(designs, out, report, _evaluator_options(evaluator, workspace), "raw samples" if raw else "designs")

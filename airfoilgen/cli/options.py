@@ -72,6 +72,7 @@ Evaluator = Annotated[
     Option("--evaluator", metavar="E", help="What gives the figures: calibrated, neuralfoil, a folder or models:/..."),
 ]
 XFoil = Annotated[bool, Option("--xfoil", help="Run XFoil too, and show its figures.")]
+Raw = Annotated[bool, Option("--raw", help="The network's samples as they are, met or not.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Formats = Annotated[
     list[str] | None,

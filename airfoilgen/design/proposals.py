@@ -1,6 +1,7 @@
-"""Starting shapes for a brief, from a generator that knows only requests at one point."""
+"""The generator's samples for a brief. One that cannot read the brief is asked for a point of it at a time."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,9 +9,12 @@ from torch import Tensor
 from airfoilgen.aero import LIFT_SLOPE
 from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.point import OperatingPoint
-from airfoilgen.models.batched import sample_profiles
+from airfoilgen.geometry.csrep import sweep
+from airfoilgen.models.batched import sample_latents, sample_profiles
+from airfoilgen.models.briefs import can_read
+from airfoilgen.models.designing import sample_briefs
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.assessment import assess
+from airfoilgen.spec.assessment import Candidate, assess
 from airfoilgen.spec.grid import CLASS_COUNT, class_requests
 from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, REQUESTED, requests
 from airfoilgen.spec.spec import Spec
@@ -34,20 +38,49 @@ def _lifts(spec: Spec) -> Tensor:
     return lifts
 
 
-def propose(generator: Generator, spec: Spec, count: int, seed: int) -> Tensor:
-    """Profiles (count, 2, N), each asked for low drag at one of the spec's points and for its thickness and moment."""
-    lifts, weights = _lifts(spec), spec.weight[0]
-    mean_lift = lifts @ weights / weights.sum()
-    moments = [limit for limit in spec.limits if limit.subject.quantity == "cm"]
-    if mean_lift >= 0:
-        return _upright(generator, spec, lifts, max((k.low for k in moments), default=-math.inf), count, seed)
-    # The generator knows sections that lift upward, so downforce is designed upside down.
-    return -_upright(generator, spec, -lifts, max((-k.high for k in moments), default=-math.inf), count, seed).flip(1)
+class Proposals(NamedTuple):
+    """Raw samples: valid CS-Reps (B, 2, K) and their profiles."""
+
+    csrep: Tensor
+    ordinates: Tensor
+    # The same with guesses of their controls, if the generator read the whole brief.
+    candidate: Candidate | None = None
+
+    def mirrored(self) -> "Proposals":
+        csrep, ordinates = self.csrep * self.csrep.new_tensor([[-1], [1]]), -self.ordinates.flip(1)
+        if self.candidate is None:
+            return Proposals(csrep, ordinates)
+        return Proposals(csrep, ordinates, Candidate(ordinates, -self.candidate.alpha, -self.candidate.flap))
 
 
-def _upright(generator: Generator, spec: Spec, lifts: Tensor, least_cm: float, count: int, seed: int) -> Tensor:
+def reads_whole(generator: Generator, spec: Spec) -> bool:
+    return generator.reader is not None and can_read(spec)
+
+
+def propose(generator: Generator, spec: Spec, count: int, seed: int) -> Proposals:
+    """For a spec of one row, in one pass of the generator."""
+    if _lifts(spec) @ spec.weight[0] < 0:
+        # The generator knows sections that lift upward, so downforce is designed upside down.
+        return _upright(generator, spec.mirrored(), -_lifts(spec), count, seed).mirrored()
+    return _upright(generator, spec, _lifts(spec), count, seed)
+
+
+def _upright(generator: Generator, spec: Spec, lifts: Tensor, count: int, seed: int) -> Proposals:
+    random = torch.Generator().manual_seed(seed)
+    if reads_whole(generator, spec):
+        _, csrep, candidate = sample_briefs(generator, spec.to(generator.device), count, generator.noise(count, random))
+        candidate = Candidate(*(part.cpu() for part in candidate))
+        return Proposals(csrep.cpu(), candidate.ordinates, candidate)
     if generator.architecture.diffusion.condition == "classes":
-        return sample_profiles(generator, class_requests(torch.arange(count) % CLASS_COUNT), seed).cpu()
+        wanted = class_requests(torch.arange(count) % CLASS_COUNT)
+    else:
+        wanted = _as_requests(generator, spec, lifts, count, seed)
+    csrep, ordinates, _ = sweep(generator.decode(sample_latents(generator, wanted, random)))
+    return Proposals(csrep.cpu(), ordinates.cpu())
+
+
+def _as_requests(generator: Generator, spec: Spec, lifts: Tensor, count: int, seed: int) -> Spec:
+    """Each asks for low drag at one of the spec's points, and for its thickness and moment."""
     random, weights = torch.Generator().manual_seed(seed), spec.weight[0]
     chosen = weights.multinomial(count, replacement=True, generator=random)
     # The brief leaves open how much of the lift comes from camber, so the proposals try many shares.
@@ -59,11 +92,11 @@ def _upright(generator: Generator, spec: Spec, lifts: Tensor, least_cm: float, c
 
     bounds = torch.tensor([-math.inf, math.inf]).repeat(count, len(REQUESTED), 1)
     bounds[:, _CL] = (from_camber + LIFT_SLOPE * alpha)[:, None] + torch.tensor([-0.03, 0.03])
-    bounds[:, _CM, 0] = least_cm
+    bounds[:, _CM, 0] = spec.bounds_of(("cm",))[0].max()
     bounds[:, _THICKNESS] = spec.implied_thickness + torch.tensor([0, _THICKNESS_WIDTH])
     bounds[:, _THICKNESS].clamp_max_(spec.bounds_of(("thickness",))[1].item())
     wanted = requests(point, *bounds.unbind(-1))
     # How low drag can be is not known beforehand: ask for less than a first draw has.
     first = assess(sample_profiles(generator, wanted, seed).cpu(), wanted, neuralfoil())
     bounds[:, _CD, 1] = 0.8 * first.values[:, _CD]
-    return sample_profiles(generator, requests(point, *bounds.unbind(-1)), seed).cpu()
+    return requests(point, *bounds.unbind(-1))

@@ -19,6 +19,7 @@ from airfoilgen.geometry.csrep import sweep, with_tail
 from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
 from airfoilgen.geometry.extract import extract
 from airfoilgen.geometry.measures import faults, reversals, te_gap
+from airfoilgen.models.designing import measure_near
 from airfoilgen.spec.assessment import Assessment, Candidate, assess, reassess
 from airfoilgen.spec.quantities import QUANTITIES
 from airfoilgen.spec.spec import Limit, Spec, Subject
@@ -28,8 +29,8 @@ NEARLY_AS_GOOD = 0.015
 _STEPS, _VARIANT_STEPS, _RESTORING_STEPS, _SETTLING_STEPS = 60, 4, 40, 8
 _GUARDING_ROUNDS, _SETTLING_ROUNDS = 3, 4
 _ROUGH_ACCURACY = 1e-3
-# In ranking starts: the cost of a miss, on a logarithmic scale of tolerances.
-_PRICE_OF_A_MISS = 0.03
+# In ranking starts: the cost of a miss, on a logarithmic scale of tolerances, for rough shapes and for near ones.
+_ROUGH_MISS_PRICE, _NEAR_MISS_PRICE = 0.03, 0.005
 # A gap under this is a sharp tail.
 _SHARP = 1e-6
 
@@ -48,6 +49,11 @@ def trust_limits(spec: Spec) -> list[Limit]:
     """A spec's least confidence, as a limit at each point."""
     points = range(spec.point_count) if spec.least_confidence else ()
     return [Limit(Subject("confidence", point, "trust"), spec.least_confidence, math.inf) for point in points]
+
+
+def _ranked(found: Assessment, price: float) -> list[Candidate]:
+    promise = found.cost + price * found.shortfalls.log1p().sum(1)
+    return [found.candidate.take(row) for row in promise.argsort().tolist()]
 
 
 class Search:
@@ -85,9 +91,14 @@ class Search:
 
     def starts(self, ordinates: Tensor) -> list[Candidate]:
         """The shapes as starting points, most promising first. Stock NeuralFoil is quicker, and enough for this."""
-        found = assess(self.admit(ordinates), self._guarded_spec, neuralfoil(), rough=True)
-        promise = found.cost + _PRICE_OF_A_MISS * found.shortfalls.log1p().sum(1)
-        return [found.candidate.take(row) for row in promise.argsort().tolist()]
+        return _ranked(assess(self.admit(ordinates), self._guarded_spec, neuralfoil(), rough=True), _ROUGH_MISS_PRICE)
+
+    def guessed_starts(self, guesses: Candidate) -> list[Candidate]:
+        """The same for shapes that come with near guesses of their controls."""
+        admitted = guesses._replace(ordinates=self.admit(guesses.ordinates).float())
+        return _ranked(
+            measure_near(admitted, self.spec.repeat(len(guesses.ordinates)), self.evaluator), _NEAR_MISS_PRICE
+        )
 
     def resumed(self, earlier: Candidate) -> Candidate:
         """An earlier design as a start. It keeps its controls if its brief had as many points."""

@@ -6,25 +6,27 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from airfoilgen.aero.evaluator import PLAUSIBLE
+from airfoilgen.base.errors import InputError
 from airfoilgen.design import guards
 from airfoilgen.design.confirmation import judge, refine
 from airfoilgen.design.conflict import conflict
-from airfoilgen.design.proposals import propose
+from airfoilgen.design.proposals import propose, reads_whole
 from airfoilgen.design.search import APART, Finished, Search
 from airfoilgen.design.solvers import Solution
 from airfoilgen.design.tables import Reference, brief_result
 from airfoilgen.design.watch import Watch
 from airfoilgen.geometry.distinct import separation
 from airfoilgen.models.generator import Generator
-from airfoilgen.spec.assessment import Assessment, Candidate, reassess
+from airfoilgen.spec.assessment import Assessment, Candidate, assess, reassess
 from airfoilgen.spec.brief import Brief
 from airfoilgen.spec.compiling import Compiled, compile_brief
 from airfoilgen.spec.requests import check_count
 from airfoilgen.spec.results import Result
 from airfoilgen.spec.spec import Spec
 
-MOST_DESIGNS = 64
-_PROPOSALS = 48
+MOST_DESIGNS, MOST_RAW = 64, 1024
+# How many samples are drawn for a whole brief, and for its points one at a time.
+_SAMPLES, _ROUGH_SAMPLES = 12, 48
 _TRIES = 3
 _XFOIL_POOL = 6
 _LEAST_MARGIN = 0.5
@@ -40,6 +42,8 @@ class Options:
     # An earlier design to go on from, in place of the generator's proposals.
     resume: Candidate | None = None
     xfoil: bool = False
+    # The generator's samples as they are, with no search.
+    raw: bool = False
     watch: Watch = field(default_factory=Watch)
 
 
@@ -61,13 +65,24 @@ def _starts(search: Search, generator: Generator, options: Options) -> list[Cand
     if options.resume:
         return [search.resumed(options.resume)] * 2
     own = search.starts(options.original.ordinates[None]) if options.original else []
-    return [*own, *search.starts(propose(generator, search.spec, _PROPOSALS, options.seed))][:_TRIES]
+    count = _SAMPLES if reads_whole(generator, search.spec) else _ROUGH_SAMPLES
+    _, ordinates, guesses = propose(generator, search.spec, count, options.seed)
+    return [*own, *(search.guessed_starts(guesses) if guesses else search.starts(ordinates))]
+
+
+def _raw_samples(generator: Generator, spec: Spec, options: Options) -> Finished:
+    if options.original or options.resume:
+        raise InputError("raw samples come from the brief alone, so they take no section to start from")
+    csrep, ordinates, guesses = propose(generator, spec, options.n, options.seed)
+    if guesses is None:
+        return Finished(csrep, assess(ordinates, spec, generator.evaluator))
+    return Finished(csrep, reassess(guesses, spec, generator.evaluator))
 
 
 def _first_design(search: Search, starts: Sequence[Candidate]) -> tuple[Solution, Finished]:
     """From the first start that leads to one. Failing that, the closest miss."""
     tried = []
-    for turn, start in enumerate(starts):
+    for turn, start in enumerate(starts[:_TRIES]):
         # SLSQP can lose its way from far outside the limits, so later tries are brought inside first.
         solution = search.restore(start) if turn else None
         if solution is None or solution.feasible:
@@ -134,7 +149,7 @@ def _confirmed(
 ) -> tuple[Finished, Assessment]:
     """The best `n` distinct designs that XFoil passes, and its figures of them. If it passes none, the closest."""
     # Other starts can end in other optima. Beside XFoil's time they cost little.
-    solutions = [first, *(found for start in starts[1:] if (found := search.descend(start)).feasible)]
+    solutions = [first, *(found for start in starts[1:_TRIES] if (found := search.descend(start)).feasible)]
     _add_variants(search, solutions, 2 * options.n + _XFOIL_POOL, torch.Generator().manual_seed(options.seed))
     search.watch.stage = "confirming"
     pool = refine(search, solutions)
@@ -166,16 +181,20 @@ def optimum(generator: Generator, brief: Brief, seed: int) -> Finished:
 
 @torch.no_grad()
 def design(generator: Generator, brief: Brief, options: Options) -> Result:
-    check_count(options.n, options.seed, MOST_DESIGNS)
+    check_count(options.n, options.seed, MOST_RAW if options.raw else MOST_DESIGNS)
     evaluator, original, reference = generator.evaluator, options.original, options.reference or options.original
     compiled = compile_brief(brief, evaluator, reference and reference.ordinates, original and original.ordinates)
     costs = [guards.stay_near(original.ordinates, brief.guards.max_move)] if original else []
     search = Search(compiled.spec, evaluator, options.watch, costs)
-    starts = _starts(search, generator, options)
-    search, solution, finished = _eased_design(search, _easings(compiled, options.xfoil), starts)
 
     def result(finished: Finished, by_xfoil: Assessment | None) -> Result:
         return brief_result(compiled, evaluator, finished, by_xfoil, reference, is_original=original is not None)
+
+    if options.raw:
+        finished = _raw_samples(generator, compiled.spec, options)
+        return result(finished, judge(finished.assessment, compiled.spec) if options.xfoil else None).as_raw()
+    starts = _starts(search, generator, options)
+    search, solution, finished = _eased_design(search, _easings(compiled, options.xfoil), starts)
 
     def refusal(cause: str, by_xfoil: Assessment | None) -> Result:
         closest = result(finished, by_xfoil)

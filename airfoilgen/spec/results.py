@@ -75,6 +75,10 @@ class Result:
     def short_of(self, shortfall: str, missed: "Result | None") -> Self:
         return replace(self, shortfall=shortfall, missed=missed)
 
+    def as_raw(self) -> Self:
+        """Marked as samples that nothing has chosen or changed. What was said of the first is no advice on them."""
+        return replace(self, table=self.table.with_columns(raw=True), notes=(), advice=())
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
