@@ -10,6 +10,7 @@ from airfoilgen.base.errors import Cancelled, InputError, NotMetWarning
 
 if TYPE_CHECKING:
     from airfoilgen.api.analysis import analyze
+    from airfoilgen.api.blending import blend
     from airfoilgen.api.comparing import compare
     from airfoilgen.api.evaluators import load_evaluator
     from airfoilgen.api.fitting import fit
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "NotMetWarning",
     "analyze",
+    "blend",
     "compare",
     "fit",
     "load",
@@ -29,6 +31,7 @@ __all__ = [
 ]
 _LAZY = {
     "analyze": "airfoilgen.api.analysis",
+    "blend": "airfoilgen.api.blending",
     "compare": "airfoilgen.api.comparing",
     "fit": "airfoilgen.api.fitting",
     "load": "airfoilgen.api.loading",

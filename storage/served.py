@@ -1,16 +1,17 @@
-"""A model as MLflow loads and serves it: a frame of requests in, a frame of designs out.
+"""A model as MLflow loads and serves it: a frame of requests or briefs in, a frame of designs out.
 
 Every stored model names this module and its `_load_pyfunc`, so neither can move.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars.selectors as cs
+import torch
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
@@ -18,15 +19,25 @@ from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec
 from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.base.errors import InputError
 from airfoilgen.base.hardware import choose_device
+from airfoilgen.base.toml import parse_toml
+from airfoilgen.design.solve import Options, design
+from airfoilgen.design.tables import Reference
+from airfoilgen.files.reader import named_section
 from airfoilgen.generate.targets import MOST_DESIGNS, generate
 from airfoilgen.geometry.measures import MEASURES
+from airfoilgen.geometry.outline import place
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.spec.brief import Brief
 from airfoilgen.spec.requests import REQUESTED, parse_request
 from airfoilgen.spec.results import Result
-from airfoilgen.spec.spec import Spec, joined
+from airfoilgen.spec.spec import joined
 from airfoilgen.storage.carried_code import withdraw_if_unused
 
-_NAMES = (*REQUESTED, *FLOW_FIELDS, "xtr")
+Parsed = TypeVar("Parsed")
+
+_NAMES = (*REQUESTED, *FLOW_FIELDS, "xtr", "brief")
+_MOST_BRIEFS = 1_000
+_AT_POINTS = ("alpha", "flap", "cl", "cd", "cm", "cp_min")
 _PARAMETERS: dict[str, Any] = {"n": 1, "seed": 0, "raw": False}
 
 # One of the paper's classes, so that every recipe can answer it.
@@ -45,6 +56,10 @@ SIGNATURE = ModelSignature(
             *(ColSpec(DataType.boolean, name, required=False) for name in ("met", "raw")),
             *(ColSpec(Array(DataType.double), name, required=False) for name in ("x", "y")),
             ColSpec(DataType.string, "shortfall", required=False),
+            # For briefs: the objective's figure, each point's figures, and what a designer should know.
+            ColSpec(DataType.float, "objective", required=False),
+            *(ColSpec(Array(DataType.double), f"point_{name}", required=False) for name in _AT_POINTS),
+            ColSpec(DataType.string, "notes", required=False),
         ]
     ),
     params=ParamSchema(
@@ -84,26 +99,43 @@ def _filled_cells(row: pd.Series) -> dict[str, Any]:
             continue
         if name.lower() in cells:
             raise InputError(f"{name.lower()} is given twice")
-        if any(isinstance(end, bool) for end in np.array(value, object).flat):
-            raise InputError(f"{name} is {value}; give a number")
         cells[name.lower()] = value
     return cells
 
 
-def _requirements(frame: pd.DataFrame) -> Spec:
-    requests = []
+def _each_row(frame: pd.DataFrame, parse: Callable[..., Parsed]) -> list[Parsed]:
+    parsed = []
     for number, (_, row) in enumerate(frame.astype(object).iterrows()):
         try:
-            requests.append(parse_request(**_filled_cells(row)))
+            parsed.append(parse(**_filled_cells(row)))
         except InputError as error:
             raise InputError(f"request {number}: {error}") from None
-    return joined(requests)
+    return parsed
+
+
+def _parse_brief(brief: object = None, **others: object) -> tuple[Brief, Reference | None]:
+    """A cell is a brief's text or table, and never a path: a caller may not read the server's files."""
+    if others or not isinstance(brief, str | Mapping):
+        raise InputError("with a column `brief`, each row has a brief's TOML text or its table there, and nothing else")
+    parsed = Brief.read(parse_toml(brief, "brief") if isinstance(brief, str) else brief)
+    if parsed.reference is None:
+        return parsed, None
+    ordinates = place([named_section(parsed.reference).points]).ordinates[0]
+    return parsed, Reference(parsed.reference, torch.from_numpy(ordinates).float())
+
+
+def _brief_columns(designs: Result) -> pl.DataFrame:
+    assert designs.brief is not None
+    points = designs.details["points"].group_by("name").agg(pl.col(*_AT_POINTS).cast(pl.Float64).name.prefix("point_"))
+    table = designs.table.join(points, "name", maintain_order="left").rename({designs.brief.objective: "objective"})
+    return table.with_columns(notes=pl.lit("\n".join(designs.notes) or None, pl.String))
 
 
 def _rows(number: int, designs: Result) -> pl.DataFrame:
     """A request with no design gets one row, which has only its shortfall."""
     x, y = designs.coordinates.transpose(2, 0, 1)
-    rows = designs.table.with_columns(x=x, y=y) if len(designs) else designs.table.clear(1)
+    table = _brief_columns(designs) if designs.brief else designs.table
+    rows = table.with_columns(x=x, y=y) if len(designs) else table.clear(1)
     return rows.select(
         pl.lit(number, pl.Int64).alias("request"), pl.all(), shortfall=pl.lit(designs.shortfall, pl.String)
     )
@@ -111,9 +143,10 @@ def _rows(number: int, designs: Result) -> pl.DataFrame:
 
 def _reply(results: list[Result]) -> pd.DataFrame:
     """The signature's columns. A missing value is None or NA, never NaN, which MLflow would write into JSON."""
-    no_points = pl.DataFrame(schema={"x": pl.Null, "y": pl.Null})
+    columns = SIGNATURE.outputs.input_names()
+    absent = pl.DataFrame(schema=dict.fromkeys(columns, pl.Null))
     tables = [_rows(number, designs) for number, designs in enumerate(results)]
-    rows = pl.concat([*tables, no_points], how="diagonal_relaxed").select(SIGNATURE.outputs.input_names())
+    rows = pl.concat([*tables, absent], how="diagonal_relaxed").select(columns)
     rows = rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
     reply = rows.to_pandas()
     for column in rows:
@@ -130,8 +163,13 @@ class ServedModel:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
-            wanted = _requirements(_as_frame(model_input))
-            return _reply(generate(self.generator, wanted, **_PARAMETERS | (params or {})))
+            frame, options = _as_frame(model_input), _PARAMETERS | (params or {})
+            if "brief" not in map(str.lower, frame.columns):
+                return _reply(generate(self.generator, joined(_each_row(frame, parse_request)), **options))
+            if len(frame) * options["n"] > _MOST_BRIEFS:
+                raise InputError(f"briefs times n is at most {_MOST_BRIEFS:,}")
+            briefs = _each_row(frame, _parse_brief)
+            return _reply([design(self.generator, own, Options(reference=other, **options)) for own, other in briefs])
         except InputError as error:
             raise Refusal.invalid_parameter_value(str(error)) from None
 

@@ -35,6 +35,12 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def stock():
+    """The same with stock NeuralFoil's figures, which the NeuralFoil package can check to the last digits."""
+    return airfoilgen.load(evaluator="neuralfoil")
+
+
+@pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """One real Prefect server for all the flows, since each takes seconds to start."""
     with prefect_server(Workspace.at(tmp_path_factory.mktemp("server"))):

@@ -1,3 +1,6 @@
+import io
+import shlex
+
 import numpy as np
 import polars as pl
 import pytest
@@ -128,3 +131,17 @@ def test_the_packaged_model_is_small_and_scores_as_its_card_says(model):
         scores = sample_grid(model.generator, 128, seed=11).scores()
     assert scores["class_accuracy_mean"] == pytest.approx(model.card["scores"]["class_accuracy_mean"], abs=0.006)
     assert scores["class_accuracy_mean"] > 0.985 and scores["valid"] > 0.997
+
+
+def test_figures_that_are_guesses_meet_nothing(stock):
+    with pytest.warns(airfoilgen.NotMetWarning, match="confidence is"):
+        assert len(stock.generate(cd=0.3, n=4)) == 0
+
+
+def test_the_flow_is_shown_and_the_next_command_keeps_it(cli, tmp_path):
+    flow = "--re", "500k", "--mach", 0.3, "--n-crit", 5, "--flap", 4, "--xtr-upper", 0.4
+    status, out, _ = cli("generate", "--cl", 0.8, "--alpha", 2, *flow, "-n", 2, "--out", tmp_path)
+    assert status == 0 and "At Re 500,000, n_crit 5, xtr_upper 0.4, mach 0.3, flap 4, alpha 2" in out
+    _, *command = shlex.split(out.partition("Next: ")[2])
+    polar = pl.read_csv(io.StringIO(cli(*command, "--csv")[1]))
+    assert polar.filter(alpha=2)["cl"][0] == pytest.approx(0.8, abs=0.004)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tomllib
 from urllib.error import HTTPError
 from urllib.request import Request
 
@@ -12,7 +13,7 @@ import pytest
 import airfoilgen
 
 from services import fetch, free_ports, running, wait_for
-from support import python
+from support import ROOT, SAMPLES, python
 
 
 def strict_json(text):
@@ -109,3 +110,13 @@ import airfoilgen, airfoilgen.cli, airfoilgen.flows, airfoilgen.tasks
 print(len(airfoilgen.load().generate(cl=0.5, n=2)))
 """
     assert python(code, tmp_path).split()[-1] == "2"
+
+
+def test_a_brief_is_taken_as_text_or_as_a_table_but_never_as_a_path(invoke):
+    text = 'reference = "e387"\n[geometry]\nthickness = { min = "reference" }\n[[point]]\ncl = 0.5\nre = 3e5\n'
+    status, reply = invoke({"dataframe_records": [{"brief": text}, {"brief": tomllib.loads(text)}]})
+    first, second = reply["predictions"]
+    assert status == 200 and first["y"] == second["y"] and first["met"] and first["thickness"] >= 0.0907
+    assert first["point_cl"] == pytest.approx([0.5], abs=1e-3) and first["objective"] == pytest.approx(first["point_cd"][0])
+    for brief in (str(ROOT / "examples/strut.toml"), text.replace("e387", str(SAMPLES / "selig.dat"))):
+        assert invoke({"dataframe_records": [{"brief": brief}]})[0] == 400

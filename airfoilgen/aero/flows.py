@@ -20,7 +20,9 @@ MOST_VALUES, MOST_ROWS = 1_000, 5_000_000
 TRIP = 0.05
 # Past stall a network is still worth a look a little beyond its training, and its confidence says how much.
 _SPANS = {name: about.span for name, about in FLOW_FIELDS.items()} | {"alpha": (-25, 25), "xtr": (0, 1)}
-_SUFFIXES = {"re": MULTIPLES} | {name: PERCENT for name, span in _SPANS.items() if 0 <= span[0] < span[1] <= 1}
+_SUFFIXES = {"re": MULTIPLES, "share": PERCENT} | {
+    name: PERCENT for name, span in _SPANS.items() if 0 <= span[0] < span[1] <= 1
+}
 _SURFACES = ("xtr_upper", "xtr_lower")
 
 

@@ -59,7 +59,11 @@ class Designs(Result):
         that holds an earlier result is refused, unless `overwrite` is set. `report` adds report.html. `name`, or else
         the brief's, starts each section's name line.
         """
-        files = self.files(formats, chord, name)
+        files: dict[str, str | bytes] = {**self.files(formats, chord, name)}
+        if self.swept and len(self):
+            from airfoilgen.report import figures, plots
+
+            files["sweep.png"] = plots.image(figures.trade_off(self.swept, self.details["sweep"], self.ordinates))
         if report:
             from airfoilgen.report.page import render_report
 

@@ -1,7 +1,8 @@
 """A trained model, as its users see it."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from airfoilgen.aero import calibrated
 from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.flows import Values
 from airfoilgen.api.designs import Designs
-from airfoilgen.base.errors import NotMetWarning
+from airfoilgen.base.errors import InputError, NotMetWarning
 from airfoilgen.files.folder import check_free
 from airfoilgen.generate.targets import generate
 from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
@@ -82,21 +83,51 @@ class Model:
         `xfoil`, XFoil judges every limit, corrects the search and ranks the designs. If the brief cannot be met, a
         NotMetWarning names the limits in conflict, and the closest design is in `missed`.
 
+        A brief with stations gives a family: one design for each, in their order.
         With `raw`, the generator's samples come back untouched and unsorted, each with its `met`.
         `progress` is called for each shape that is tried. Once `cancel` is set, the search raises Cancelled.
         """
         # `generate` needs none of this, and starts faster without.
-        from airfoilgen.api.briefs import earlier_design, read_reference
-        from airfoilgen.design.solve import Options, design
+        from airfoilgen.api.briefs import prepared
+        from airfoilgen.design.families import design_family
+        from airfoilgen.design.solve import design
         from airfoilgen.design.watch import Watch
-        from airfoilgen.spec.brief import Brief
 
-        parsed = Brief.read(brief)
-        (reference, notes), (original, more) = read_reference(parsed.reference), read_reference(start)
-        options = Options(n, seed, reference, original, earlier_design(resume), xfoil, raw, Watch(progress, cancel))
-        return _warn_if_short(
-            design(self.generator, parsed, options).noting(*notes, *more), brief, start, parsed.reference
-        )
+        given = prepared(brief, start, resume, n=n, seed=seed, xfoil=xfoil, raw=raw, watch=Watch(progress, cancel))
+        if len(given.stations) == 1:
+            result = design(self.generator, *given.stations[0])
+        elif n != 1 or raw or start is not None or resume is not None:
+            raise InputError("a family has one finished design for each station, so it takes no n, raw or start")
+        else:
+            result = design_family(self.generator, given.stations)
+        return _warn_if_short(result.noting(*given.notes), *given.sources)
+
+    def sweep(
+        self,
+        brief: str | Path | Mapping[str, Any],
+        key: str,
+        values: Sequence[float],
+        *,
+        start: "Source | None" = None,
+        seed: int = 0,
+        progress: "Callable[[Progress], None] | None" = None,
+        cancel: Event | None = None,
+    ) -> Designs:
+        """The best section at each value of one number in a brief, by rising value. The table has each `value`.
+
+        `key` is the number's path, such as "geometry.thickness.min" or "point.2.cl". A value at which the brief cannot
+        be met has no row, and a NotMetWarning lists those. The other arguments are those of `design`.
+        """
+        from airfoilgen.api.briefs import prepared
+        from airfoilgen.design.sweeps import sweep_brief
+        from airfoilgen.design.watch import Watch
+
+        given = prepared(brief, start, None, seed=seed, watch=Watch(progress, cancel))
+        if len(given.stations) > 1:
+            raise InputError("a sweep takes a brief for one section, not a family of stations")
+        ((parsed, options),) = given.stations
+        result = sweep_brief(self.generator, parsed, key, values, options)
+        return _warn_if_short(replace(result, swept=key).noting(*given.notes), *given.sources)
 
     def fit(self, sources: "Sources") -> "Fits":
         """Each section as this model's autoencoder reconstructs it."""

@@ -29,15 +29,20 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes")
-    text = decode(path.read_bytes())
-    too_deep = InputError(f"{path}: keys or lists are nested deeper than the limit of {MOST_DEPTH}")
-    too_long = InputError(f"{path}: a whole number is over TOML's limit of 64 bits")
+    return parse_toml(decode(path.read_bytes()), str(path))
+
+
+def parse_toml(text: str, origin: str) -> dict[str, Any]:
+    if len(text) > MOST_BYTES:
+        raise InputError(f"{origin}: larger than the limit of {MOST_BYTES:,} bytes")
+    too_deep = InputError(f"{origin}: keys or lists are nested deeper than the limit of {MOST_DEPTH}")
+    too_long = InputError(f"{origin}: a whole number is over TOML's limit of 64 bits")
     if _DEEP_KEY.search(text):
         raise too_deep
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}, {_explain(str(error), text)}") from None
+        raise InputError(f"{origin}, {_explain(str(error), text)}") from None
     except RecursionError:
         raise too_deep from None
     except ValueError:

@@ -23,7 +23,7 @@ _ERROR_TERMS = {
 _CONFIDENCE_WEIGHT, _UNCERTAINTY_WEIGHT = 0.4, 0.3
 # A point that fails from one side often converges from another, so a failure says less than a success.
 _FAILURE_WEIGHT = 0.35
-_REPLAYED_SHARE, _REPLAYED_WEIGHT = 0.2, 0.5
+_REPLAYED_SHARE, _REPLAYED_WEIGHT = 0.3, 0.5
 # Each replayed example is seen about this many times.
 _REPLAYS = 8
 _LEAST_ERROR = 1e-5

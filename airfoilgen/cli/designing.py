@@ -1,5 +1,6 @@
 """The commands that make new sections."""
 
+import math
 import shlex
 import warnings
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import airfoilgen
-from airfoilgen.base.errors import NotMetWarning
+from airfoilgen.base.errors import InputError, NotMetWarning
+from airfoilgen.base.typed_numbers import MULTIPLES, PERCENT, parse_number
 from airfoilgen.cli import options
 from airfoilgen.cli.output import NOT_MET, complain, note, note_unit_chord, show_table
 
@@ -19,8 +21,21 @@ app = typer.Typer()
 
 SHOWN = ("name", "cl", "xfoil_cl", "cd", "xfoil_cd", "cm", "xfoil_cm", "thickness", "camber", "confidence")
 _DESIGN_COLUMNS = (
-    *("name", "drag", "glide", "sink", "lift", "xfoil_drag", "xfoil_glide", "xfoil_sink", "xfoil_lift"),
+    *(
+        "name",
+        "station",
+        "value",
+        "drag",
+        "glide",
+        "sink",
+        "lift",
+        "xfoil_drag",
+        "xfoil_glide",
+        "xfoil_sink",
+        "xfoil_lift",
+    ),
     *("cl_max", "best_glide", "bucket_low", "bucket_high", "tripped_drag", "tripped_cl_max", "thickness", "camber"),
+    "strength",
 )
 _POINT_COLUMNS = (
     *("point", "re", "mach", "flap", "alpha", "cl", "xfoil_cl", "cd", "xfoil_cd", "reference_cd", "cm", "xfoil_cm"),
@@ -66,9 +81,40 @@ def _analysis_of(designs: "Designs", out: Path, choice: list[str]) -> str:
     row = designs.details.get("points", designs.table).row(0, named=True)
     words = ["airfoilgen", "analyze", str(out / f"{designs.table['name'][0]}.dat")]
     for name, about in FLOW_FIELDS.items():
-        if name == "re" or (name != "alpha" and row.get(name, about.default) != about.default):
+        if name in row and name != "alpha" and (name == "re" or not math.isclose(row[name], about.default)):
             words.append(f"--{name.replace('_', '-')}={row[name]:.6g}".replace("e+0", "e"))
     return shlex.join([*words, "--alpha=-4:12", *choice])
+
+
+def _sweep_of(text: str) -> tuple[str, list[float]]:
+    import numpy as np
+
+    from airfoilgen.design.sweeps import MOST_VALUES
+
+    key, _, span = text.partition("=")
+    try:
+        *ends, count = span.split(":")
+        low, high = (parse_number(end, MULTIPLES | PERCENT) for end in ends)
+        values = np.linspace(low, high, min(int(count), MOST_VALUES + 1))
+    except ValueError:
+        raise InputError(f"--sweep is {text!r}; write it like geometry.thickness.min=0.08:0.14:13") from None
+    return key.strip(), [float(f"{value:.10g}") for value in values]
+
+
+def _show_designs(designs: "Designs", is_improved: bool) -> None:
+    columns = (*_DESIGN_COLUMNS, "met") if "raw" in designs.table else _DESIGN_COLUMNS
+    show_table(designs.table, columns, most=16 if designs.compiled else None)
+    # Several designs for one brief are shown by the best, a family whole, and a sweep by its curve alone.
+    names = [] if designs.swept else designs.table["name"].head(1 if designs.compiled else len(designs))
+    for name in names:
+        print(f"\n{name} at each point")
+        points = designs.details["points"].filter(name=name)
+        unused = [column for column in ("mach", "flap") if not points[column].abs().sum()]
+        show_table(points.drop(unused), _POINT_COLUMNS)
+    if "changes" in designs.details:
+        print("\nWhat changed" if is_improved else "\nThe reference before, and the design after")
+        changes = designs.details["changes"]
+        show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
 
 
 def conclude(designs: "Designs", out: Path, report: bool, choice: list[str], kind: str = "designs") -> int:
@@ -131,6 +177,10 @@ def design(
     start: Annotated[str | None, typer.Option("--from", metavar="FILE", help="A section to improve.")] = None,
     seed: options.Seed = 0,
     raw: options.Raw = False,
+    sweep: Annotated[
+        str | None,
+        typer.Option(metavar="KEY=LOW:HIGH:COUNT", help="A section at each value, as in geometry.area.min=0.06:0.1:9."),
+    ] = None,
     xfoil: Annotated[bool, typer.Option("--xfoil", help="Have XFoil judge each limit and rank the designs.")] = False,
     report: options.Report = False,
     formats: options.Formats = None,
@@ -143,20 +193,34 @@ def design(
 ) -> int:
     """The best sections for a brief."""
     check_output(out, force, formats, chord, xfoil, start)
-    designs = airfoilgen.load(model, workspace=workspace, evaluator=evaluator).design(
-        brief, n, start=start, seed=seed, xfoil=xfoil, raw=raw
-    )
+    if sweep and (n != 1 or raw or xfoil):
+        raise InputError("--sweep gives one finished design for each value, so it takes no -n, --raw or --xfoil")
+    loaded = airfoilgen.load(model, workspace=workspace, evaluator=evaluator)
+    if sweep:
+        designs = loaded.sweep(brief, *_sweep_of(sweep), start=start, seed=seed)
+    else:
+        designs = loaded.design(brief, n, start=start, seed=seed, xfoil=xfoil, raw=raw)
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):
-        show_table(designs.table, (*_DESIGN_COLUMNS, "met") if raw else _DESIGN_COLUMNS, most=16)
-        best = designs.table["name"][0]
-        print(f"\n{best} at each point")
-        points = designs.details["points"].filter(name=best)
-        unused = [name for name in ("mach", "flap") if not points[name].abs().sum()]
-        show_table(points.drop(unused), _POINT_COLUMNS)
-        if "changes" in designs.details:
-            print("\nWhat changed" if start else "\nThe reference before, and the design after")
-            changes = designs.details["changes"]
-            show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
+        _show_designs(designs, is_improved=start is not None)
     return conclude(designs, out, report, _evaluator_options(evaluator, workspace), "raw samples" if raw else "designs")
+
+
+@app.command(cls=options.EachOnce)
+def blend(
+    first: Annotated[str, typer.Argument(metavar="A", help="A file, or a name such as naca2412.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    out: options.Out,
+    share: Annotated[str, typer.Option(metavar="S", help="From 0 for A to 1 for B. 0:1:0.25 gives several.")] = "0.5",
+    formats: options.Formats = None,
+    chord: options.Chord = 1.0,
+    name: options.Name = None,
+    force: options.Force = False,
+) -> int:
+    """Valid sections between any two."""
+    blends = airfoilgen.blend(first, second, share)
+    blends.save(out, formats or (), chord, force, name=name)
+    note_unit_chord(formats or (), chord)
+    show_table(blends.table, ("name", "share", "thickness", "camber", "te_gap", "fit_error"), most=16)
+    return conclude(blends, out, report=False, choice=[], kind="blends")

@@ -24,6 +24,7 @@ class Character(NamedTuple):
     cl_max: Tensor
     tripped_cl_max: Tensor
     stall_drop: Tensor
+    # At the weighted point of greatest lift.
     trip_loss: Tensor
     # At the point of greatest weight.
     best_glide: Tensor
@@ -34,7 +35,9 @@ class Character(NamedTuple):
     # The points at the brief's ends, and the drag CLIFF_REACH outside them. NaN where that is past stall.
     ends: Tensor
     drag_beside: Tensor
+    # The points of greatest lift, of all and of the weighted ones.
     highest: int
+    working: int
 
     def columns(self) -> dict[str, Tensor]:
         names = ("cl_max", "best_glide", "bucket_low", "bucket_high", "tripped_drag", "tripped_cl_max")
@@ -56,6 +59,8 @@ def character(found: Assessment, evaluator: Surrogate) -> Character:
     lifts = found.spec.lift[0].where(found.spec.lift[0].isfinite(), cl[0])
     highest, heaviest = int((lifts.abs() + 1e-3 * lifts).argmax()), int(weight.argmax())
     ends = torch.stack([lifts.where(weight > 0, torch.inf).argmin(), lifts.where(weight > 0, -torch.inf).argmax()])
+
+    working = int(ends[lifts[ends].abs().argmax()])
 
     # Polars are signed so that each point's own stall is the positive one. Both kinds go in one call.
     kinds = [point, tripped(point)]
@@ -82,7 +87,7 @@ def character(found: Assessment, evaluator: Surrogate) -> Character:
         cl_max=(side * peak)[:, highest],
         tripped_cl_max=(side * figures.cl_max[1])[:, highest],
         stall_drop=(peak - interpolate(clean_lift, stall + STALL_AFTERMATH / _STEP))[:, highest],
-        trip_loss=(side * cl - rough_there)[:, highest],
+        trip_loss=(side * cl - rough_there)[:, working],
         best_glide=figures.best_glide[0, :, heaviest],
         bucket_low=bucket.amin(0),
         bucket_high=bucket.amax(0),
@@ -91,4 +96,5 @@ def character(found: Assessment, evaluator: Surrogate) -> Character:
         ends=ends,
         drag_beside=beside.where(is_reached, torch.nan),
         highest=highest,
+        working=working,
     )

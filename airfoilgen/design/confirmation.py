@@ -9,10 +9,14 @@ import torch
 from airfoilgen.aero.evaluator import PLAUSIBLE
 from airfoilgen.aero.xfoil.evaluator import XFoil
 from airfoilgen.design import guards
+from airfoilgen.design.best import TRIES, Best
+from airfoilgen.design.choices import APART, variant
+from airfoilgen.design.finishing import Finished, finish
 from airfoilgen.design.problem import Term
-from airfoilgen.design.search import Finished, Search
+from airfoilgen.design.search import Search
 from airfoilgen.design.solvers import Solution
-from airfoilgen.spec.assessment import Assessment, reassess
+from airfoilgen.geometry.distinct import separation
+from airfoilgen.spec.assessment import Assessment, Candidate, reassess
 from airfoilgen.spec.spec import Spec
 
 # Rounds of correction, and the most if no design has passed by then.
@@ -20,6 +24,8 @@ _ROUNDS, _MOST_ROUNDS = 3, 8
 # How far each round lets its tries move for a gain of 1%.
 _REACHES = (1e-3, 3e-3)
 _RIDGE = 0.3
+# Near neighbours of the best design, from which the correction learns.
+_NEIGHBOURS = 4
 # One wild result from XFoil must not set the slope of the correction.
 _WIDEST_GAP = 0.05
 # A corrected limit is aimed this many of its margins inside XFoil's bound, and as many more each time that all fail.
@@ -47,7 +53,7 @@ def judge(found: Assessment, spec: Spec) -> Assessment:
 
 
 def _judge_each(search: Search, spec: Spec, solutions: Sequence[Solution]) -> list[Judged]:
-    finished = search.finish(solutions)
+    finished = finish(search, solutions)
     search.watch.saw(finished.assessment.ordinates[0])
     by_xfoil = judge(finished.assessment, spec)
     return [Judged(solution, finished.take([row]), by_xfoil.take([row])) for row, solution in enumerate(solutions)]
@@ -78,15 +84,15 @@ def _corrected(spec: Spec, near: Judged, failures: int) -> Spec:
     return replace(spec, low=low.where(is_of_flow, spec.low), high=high.where(is_of_flow, spec.high))
 
 
-def refine(search: Search, solutions: Sequence[Solution]) -> list[Judged]:
+def _refined(search: Search, solutions: Sequence[Solution], rounds: int) -> list[Judged]:
     """The solutions and further ones found under XFoil's correction, best by XFoil first."""
     spec, failures = search.spec, 0
     pool = sorted(_judge_each(search, spec, solutions), key=lambda each: each.rank)
     for turn in range(_MOST_ROUNDS):
         has_passed = bool(pool[0].by_xfoil.met[0])
-        if has_passed and turn >= _ROUNDS:
+        if has_passed and turn >= rounds:
             break
-        # While none passes, each round starts from another design, since XFoil may just not converge on one.
+        # While none passes, later rounds start from other designs, since XFoil may just not converge on one.
         best = pool[0] if has_passed or turn < _ROUNDS else pool[(turn - _ROUNDS + 1) % len(pool)]
         corrected, correction = search.of(_corrected(spec, best, failures)), _discrepancy(pool)
         start = best.solution.candidate
@@ -96,3 +102,35 @@ def refine(search: Search, solutions: Sequence[Solution]) -> list[Judged]:
             failures += 1
         pool = sorted([*pool, *judged], key=lambda each: each.rank)
     return pool
+
+
+def confirmed(
+    best: Best, choices: Sequence[Solution], starts: Sequence[Candidate], seed: int
+) -> tuple[Finished, Assessment]:
+    """As many distinct designs as there are choices, and XFoil's figures of them. If it passes none, the closest.
+
+    The first choice is the best design, which XFoil's figures improve. Any other is only corrected until it passes.
+    """
+    search, random = best.search, torch.Generator().manual_seed(seed)
+    # Other starts can end in other optima. Beside XFoil's time they cost little.
+    near = [best.solution, *(found for start in starts[1:TRIES] if (found := search.descend(start)).feasible)]
+    for _ in range(_NEIGHBOURS):
+        taken = torch.stack([solution.candidate.ordinates for solution in near])
+        if (found := variant(search, best.solution, taken, APART, random)).feasible:
+            near.append(found)
+    search.watch.stage = "confirming"
+    first, *spares = _refined(search, near, _ROUNDS)
+    kept = [first]
+    for other in (*(_refined(search, [choice], rounds=0)[0] for choice in choices[1:]), *spares):
+        shapes = torch.cat([each.by_xfoil.ordinates for each in kept])
+        is_apart = (separation(other.by_xfoil.ordinates, shapes) >= APART).all()
+        if len(kept) < len(choices) and other.by_xfoil.met[0] and is_apart:
+            kept.append(other)
+    kept.sort(key=lambda each: each.rank)
+    if kept[0].by_xfoil.met[0]:
+        kept = [each for each in kept if each.by_xfoil.met[0]]
+    ours = Candidate.stack([each.finished.assessment.candidate.take(0) for each in kept])
+    finished = Finished(
+        torch.cat([each.finished.csrep for each in kept]), reassess(ours, search.spec, search.evaluator)
+    )
+    return finished, Assessment.join([each.by_xfoil for each in kept])

@@ -1,7 +1,7 @@
 """A spec as smooth functions of a candidate: a cost, equalities and inequalities."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -22,6 +22,7 @@ Term = Callable[[Tensor], Tensor]
 # In tolerances: how far inside its range a limit is aimed at.
 INSET = 0.2
 _FLAP_TOLERANCE = 0.02
+_FREE: Mapping[Probe, float] = {}
 # Above this lift, a point could end up at the section's greatest. It must then have that much more in reserve.
 _HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.005
 
@@ -76,9 +77,14 @@ def _sides(limit: Limit) -> list[_Side]:
 
 
 class Problem:
-    """Each of `drag_by` gives an opinion of the drag. With none, only the limits are evaluated, and the cost is 0."""
+    """Each of `drag_by` gives an opinion of the drag. With none, only the limits are evaluated, and the cost is 0.
 
-    def __init__(self, spec: Spec, evaluator: Surrogate, drag_by: Sequence[Surrogate]) -> None:
+    `prices` add further figures to the cost. A drag counts by its logarithm.
+    """
+
+    def __init__(
+        self, spec: Spec, evaluator: Surrogate, drag_by: Sequence[Surrogate], prices: Mapping[Probe, float] = _FREE
+    ) -> None:
         self.spec, self._has_objective = spec, bool(drag_by)
         self._caution = _CALIBRATED if evaluator.has_uncertainty else _STOCK
         self._lifts, points = spec.lift[0].tolist(), range(spec.point_count)
@@ -111,6 +117,8 @@ class Problem:
         probes = [*(Probe("cl", point) for point in points), *drag, *beside]
         self._drag = slice(len(points), len(points) + len(drag))
         self._beside = slice(self._drag.stop, len(probes))
+        self._priced = [(len(probes) + number, *pair) for number, pair in enumerate(prices.items())]
+        probes += prices
         self._fan, self._fans = fan(evaluator.polar_step).double(), dict[tuple[int, int], slice]()
         for point in self._stall_limits:
             for side in (1, -1) if math.isnan(self._lifts[point]) else (self._side(point),):
@@ -156,6 +164,8 @@ class Problem:
         cost = self.spec.objective.cost(self.spec.objective.figure(own[:, :count], drag, self.spec.weight.double()))
         if len(self._ends):
             cost = cost + beside_cost(own[:, self._beside], drag[:, self._ends], self._end_weights).sum(1)
+        for column, probe, price in self._priced:
+            cost = cost + price * (own[:, column].log() if probe.figure == "cd" else own[:, column])
         return cost
 
     def _stall_margins(self, at: Candidate, figures: Tensor, uncertainty: Tensor) -> list[tuple[Tensor, _Side]]:

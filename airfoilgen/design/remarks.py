@@ -71,6 +71,7 @@ def advice(compiled: Compiled, best: Assessment, traits: Character) -> list[Advi
     loss, is_tripped = float(traits.trip_loss[0]), any(point.xtr is not None for point in compiled.brief.point)
     if (loss > _COSTLY_LIFT or drag_factor > _COSTLY_DRAG) and not is_tripped and "trip_loss" not in limited:
         text = f"Tripped at {TRIP:.0%} of the chord, drag is {drag_factor:.1f} times as high"
-        text += f", and CL {cl[top]:z.2f} loses {loss:z.2f}."
-        found.append(Advice(text, _point_like(compiled, best, top, cl[top], xtr=TRIP)))
+        lift = cl[traits.working]
+        text += f", and CL {lift:z.2f} loses {loss:z.2f}."
+        found.append(Advice(text, _point_like(compiled, best, traits.working, lift, xtr=TRIP)))
     return found

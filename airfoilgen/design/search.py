@@ -1,9 +1,8 @@
-"""Optimising one spec: among the shapes that a network sees whole, and then as CS-Reps."""
+"""Optimising one spec among the shapes that a network sees whole."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,37 +11,23 @@ from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.kulfan import fit_kulfan, kulfan_basis, roughness
 from airfoilgen.aero.neuralfoil import LARGEST_SIZE, neuralfoil
 from airfoilgen.design import guards
+from airfoilgen.design.probes import Probe
 from airfoilgen.design.problem import Problem, Term
 from airfoilgen.design.solvers import Solution, Space
 from airfoilgen.design.watch import Watch
-from airfoilgen.geometry.csrep import sweep, with_tail
+from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
-from airfoilgen.geometry.extract import extract
-from airfoilgen.geometry.measures import faults, reversals, te_gap
+from airfoilgen.geometry.measures import faults, reversals
 from airfoilgen.models.designing import measure_near
 from airfoilgen.spec.assessment import Assessment, Candidate, assess, reassess
 from airfoilgen.spec.quantities import QUANTITIES
 from airfoilgen.spec.spec import Limit, Spec, Subject
 
-APART = 2e-3
-NEARLY_AS_GOOD = 0.015
-_STEPS, _VARIANT_STEPS, _RESTORING_STEPS, _SETTLING_STEPS = 60, 4, 40, 8
-_GUARDING_ROUNDS, _SETTLING_ROUNDS = 3, 4
+_STEPS, _RESTORING_STEPS, _SETTLING_STEPS = 60, 40, 8
+_GUARDING_ROUNDS = 3
 _ROUGH_ACCURACY = 1e-3
 # In ranking starts: the cost of a miss, on a logarithmic scale of tolerances, for rough shapes and for near ones.
 _ROUGH_MISS_PRICE, _NEAR_MISS_PRICE = 0.03, 0.005
-# A gap under this is a sharp tail.
-_SHARP = 1e-6
-
-
-class Finished(NamedTuple):
-    """Valid CS-Reps (B, 2, K), and how their profiles fare."""
-
-    csrep: Tensor
-    assessment: Assessment
-
-    def take(self, rows: Sequence[int]) -> "Finished":
-        return Finished(self.csrep[list(rows)], self.assessment.take(list(rows)))
 
 
 def trust_limits(spec: Spec) -> list[Limit]:
@@ -61,6 +46,7 @@ class Search:
 
     def __init__(self, spec: Spec, evaluator: Surrogate, watch: Watch, costs: Sequence[Term] = ()) -> None:
         self.spec, self.evaluator, self.watch, self.costs = spec, evaluator, watch, tuple(costs)
+        self.prices: Mapping[Probe, float] = {}
         self.is_symmetric, self.most_reversals = bool(spec.symmetric[0]), spec.most_reversals[0]
         any_gap = Limit(Subject("te_gap"), *QUANTITIES["te_gap"].possible)
         gap = next((limit for limit in spec.limits if limit.subject.quantity == "te_gap"), any_gap)
@@ -72,11 +58,17 @@ class Search:
         """The same search for another spec."""
         return Search(spec, self.evaluator, self.watch, self.costs)
 
+    def paying(self, prices: Mapping[Probe, float]) -> "Search":
+        """The same search, with a price on further figures."""
+        search = self.of(self.spec)
+        search.prices = prices
+        return search
+
     @cached_property
     def problem(self) -> Problem:
         """An evaluator that does not know its uncertainty gets a second opinion of the drag."""
         others = [] if self.evaluator.has_uncertainty else [neuralfoil(LARGEST_SIZE)]
-        return Problem(self._guarded_spec, self.evaluator, drag_by=[self.evaluator, *others])
+        return Problem(self._guarded_spec, self.evaluator, drag_by=[self.evaluator, *others], prices=self.prices)
 
     @cached_property
     def _limits_alone(self) -> Problem:
@@ -104,7 +96,7 @@ class Search:
         """An earlier design as a start. It keeps its controls if its brief had as many points."""
         if len(earlier.alpha) != self.spec.point_count:
             return self.starts(earlier.ordinates[None])[0]
-        alpha = self.spec.alpha[0].where(self.spec.alpha[0].isfinite(), earlier.alpha)
+        alpha = self.spec.alpha[0].to(earlier.alpha).where(self.spec.alpha[0].isfinite(), earlier.alpha)
         flap = earlier.flap.clamp(*self.spec.travel[0].unbind(-1))
         return Candidate(self.admit(earlier.ordinates[None])[0], alpha, flap)
 
@@ -151,6 +143,11 @@ class Search:
 
         return self._guarded(start, solve)
 
+    def cost_at(self, candidate: Candidate) -> float:
+        """What `optimise` minimises."""
+        batch = candidate.take(None)
+        return float(self.problem.around(batch, [roughness, *self.costs], ())(batch).cost)
+
     def descend(self, start: Candidate) -> Solution:
         """From a start that may be far off. Most of the way needs no second opinion, which costs half of each step."""
         if self.evaluator.has_uncertainty:
@@ -174,20 +171,7 @@ class Search:
         is_lift = torch.tensor([subject.origin == "lift" for subject in self.spec.subjects], dtype=torch.bool)
         return not (found.shortfalls[0, is_lift] > 1).any()
 
-    def variant(self, best: Solution, others: Sequence[Solution], random: torch.Generator) -> Solution:
-        """The best design that is apart from all the others, sought from a random step off the best one."""
-        taken = torch.stack([other.candidate.ordinates for other in others])
-        margin = guards.apart_from(taken, 1.1 * APART)
-        pushes = torch.randn(16, len(self.directions), generator=random).double() @ best.directions.flatten(1)
-        pushes = pushes.view(-1, *taken.shape[1:])
-        shapes = best.candidate.ordinates + pushes * (1.5 * APART / pushes.abs().amax((1, 2), keepdim=True))
-        start = best.candidate._replace(ordinates=shapes[margin(shapes).amin(1).argmax()])
-        found = self.optimise(start, [margin], steps=_VARIANT_STEPS, directions=best.directions)
-        if not found.feasible or found.cost > best.cost + NEARLY_AS_GOOD:
-            return self.optimise(found.candidate, [margin], steps=4 * _VARIANT_STEPS, directions=found.directions)
-        return found
-
-    def _settle(self, csrep: Tensor, controls: Candidate) -> tuple[Tensor, Tensor]:
+    def settle(self, csrep: Tensor, controls: Candidate) -> tuple[Tensor, Tensor]:
         """The least change to a CS-Rep, and to its flaps, that brings it back within the limits."""
         csrep, ordinates, contacts = sweep(csrep[None].double())
         moves = guards.smooth_moves(self.is_symmetric)
@@ -196,25 +180,3 @@ class Search:
         space = Space(self._limits_alone, controls._replace(ordinates=ordinates[0]), directions, (), bends, self.watch)
         settled = space.restore(_SETTLING_STEPS)
         return (csrep[0] + (settled.step @ moves).view(2, CONTROL_COUNT)).float(), settled.candidate.flap.float()
-
-    def _measure(self, csrep: Tensor, gap: Tensor, controls: Candidate) -> Finished:
-        """Make exact what a fit has only nearly, which is symmetry and the trailing edge's gap, and measure afresh."""
-        csrep, ordinates, _ = sweep(with_tail(csrep, gap, self.spec.symmetric))
-        flap = controls.flap.float().clamp(*self.spec.travel.unbind(-1))
-        return Finished(csrep, reassess(Candidate(ordinates, controls.alpha.float(), flap), self.spec, self.evaluator))
-
-    def finish(self, solutions: Sequence[Solution]) -> Finished:
-        """The solutions as valid CS-Reps."""
-        found = Candidate.stack([solution.candidate for solution in solutions])
-        gap = te_gap(found.ordinates).float()
-        gap = gap.where(gap > _SHARP, 0)
-        finished = self._measure(extract(found.ordinates).csrep, gap, found)
-        for _ in range(_SETTLING_ROUNDS):
-            csrep, controls, met = finished.csrep, finished.assessment.candidate, finished.assessment.met
-            unsettled = [row for row, solution in enumerate(solutions) if solution.feasible and not met[row]]
-            if not unsettled:
-                break
-            for row in unsettled:
-                csrep[row], controls.flap[row] = self._settle(csrep[row], controls.take(row))
-            finished = self._measure(csrep, gap, controls)
-        return finished

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.design.character import CLIFF_REACH, Character, character
+from airfoilgen.design.finishing import Finished
 from airfoilgen.design.remarks import advice, easing_notes
-from airfoilgen.design.search import Finished
-from airfoilgen.geometry.measures import describe, reversals
+from airfoilgen.geometry.measures import area, describe, reversals
 from airfoilgen.spec.assessment import Assessment, assess
 from airfoilgen.spec.compiling import Compiled
 from airfoilgen.spec.results import Result, design_names
@@ -47,7 +47,11 @@ def _point_figures(found: Assessment) -> dict[str, Tensor]:
 
 
 def points_table(
-    names: list[str], compiled: Compiled, found: Assessment, by_xfoil: Assessment | None, reference: Assessment | None
+    names: list[str],
+    compiled: Compiled,
+    found: Assessment,
+    by_xfoil: Assessment | None = None,
+    reference: Assessment | None = None,
 ) -> pl.DataFrame:
     flow = {name: torch.as_tensor(value) for name, value in found.candidate.point(found.spec).as_dict().items()}
     shown = ("alpha",) if compiled.brief.flap else ("alpha", "hinge", "hinge_y")
@@ -141,6 +145,21 @@ def _comparison(name: str, compiled: Compiled, theirs: Assessment, changes: pl.D
     return " ".join(sentences)
 
 
+def _strengths(found: Assessment, traits: Character) -> list[str]:
+    """For each design, what it gains most over the first."""
+    gains = {
+        "more lift": traits.cl_max.abs(),
+        "wider bucket": (traits.bucket_high - traits.bucket_low + 1) ** 2,
+        "less tripped drag": 1 / traits.tripped_drag,
+        "more tripped lift": traits.tripped_cl_max.abs(),
+        "better glide": traits.best_glide.sqrt(),
+        "more volume": area(found.ordinates),
+    }
+    shares = torch.stack([values / values[0] - 1 for values in gains.values()], 1)
+    names = [list(gains)[row.argmax()] if row.max() > _NOTICEABLE else "another shape" for row in shares]
+    return ["best objective", *names[1:]]
+
+
 def brief_result(
     compiled: Compiled,
     evaluator: Surrogate,
@@ -171,6 +190,8 @@ def brief_result(
         candidate=found.candidate,
         advice=tuple(advice(compiled, best, traits)) if judge.met[0] else (),
     )
+    if len(names) > 1:
+        result = replace(result, table=result.table.with_columns(strength=pl.Series(_strengths(found, traits))))
     if reference and theirs:
         before = _compared(compiled, theirs, character(theirs, evaluator))
         details["changes"] = _changes(before, _compared(compiled, found, traits))

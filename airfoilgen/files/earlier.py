@@ -18,6 +18,8 @@ _MARKS = {
     "points.csv": rb"\Aname,point,",
     "checks.csv": rb"\Aname,requirement,",
     "changes.csv": rb"\Aquantity,before,after,",
+    "sweep.csv": rb"\Avalue,(drag|glide|sink|lift),name",
+    "sweep.png": rb"Software\0Matplotlib",
     "report.html": rb'<section id="designs">',
     "designs.png": rb"Software\0Matplotlib",
 }

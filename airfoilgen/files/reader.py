@@ -63,6 +63,14 @@ def read_section(source: Source, array_label: str = "array") -> Section:
         raise InputError(f"{printable(label, 1000)}: cannot be read: {error.strerror}") from None
 
 
+def named_section(name: str) -> Section:
+    """A NACA designation or a section of the database. No other file is ever read, whatever the name."""
+    try:
+        return _look_up(name, "no such NACA designation or database section")
+    except Refusal as refusal:
+        raise InputError(f"{printable(name, 1000)}: {refusal.cause}") from None
+
+
 def read_sections(sources: Iterable[Source]) -> list[Section | InputError]:
     """Read each source. One that cannot be read gives its error, and does not stop the rest."""
     results: list[Section | InputError] = []

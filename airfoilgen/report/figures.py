@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import torch
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from torch import Tensor
 
@@ -19,6 +20,7 @@ from airfoilgen.report.plots import ACCENT, INK, draw_polars, draw_sweep, legend
 from airfoilgen.spec.assessment import Candidate
 
 _ANGLES = torch.arange(-6, 18.1, 0.25)
+_MOST_OVERLAID = 5
 _OTHERS = ("0.45", ACCENT)
 
 
@@ -76,4 +78,22 @@ def performance(
     panels["P"].set(xlabel="x over chord", ylabel="Cp", yinverted=True)
     panels["P"].grid(alpha=0.3)
     panels["P"].legend(fontsize=8, frameon=False)
+    return figure
+
+
+def trade_off(key: str, curve: pl.DataFrame, ordinates: np.ndarray) -> Figure:
+    """A sweep's objective against its value, and a few of its sections in the colours of their values."""
+    figure = Figure(figsize=(9, 6.5), layout="constrained")
+    above, below = figure.subplots(2, height_ratios=(3, 2))
+    values, objective = curve["value"], curve.to_series(1)
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(curve)))
+    above.plot(values, objective, color="0.6", linewidth=1, zorder=1)
+    above.scatter(values, objective, s=18, c=colours, zorder=2)
+    above.set_xlabel(key, parse_math=False)
+    above.set_ylabel(objective.name)
+    above.grid(alpha=0.3)
+    for row in sorted(set(np.linspace(0, len(curve) - 1, _MOST_OVERLAID).round().astype(int).tolist())):
+        below.plot(*selig_points(ordinates[row]).T, color=colours[row], linewidth=1, label=f"{values[row]:.4g}")
+    below.set(aspect="equal", adjustable="datalim", xlabel="x over chord")
+    legend(below)
     return figure

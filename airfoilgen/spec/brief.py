@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from airfoilgen.aero.point import FLOW_FIELDS
-from airfoilgen.base.errors import check_within
+from airfoilgen.base.errors import InputError, check_within
 from airfoilgen.base.toml import read_toml, toml_number
 from airfoilgen.base.validation import Checked
 from airfoilgen.geometry.measures import MOST_REVERSALS
+from airfoilgen.spec.family import station_tables
 from airfoilgen.spec.quantities import QUANTITIES
 
 MOST_POINTS = 32
@@ -218,11 +219,29 @@ class Brief(Checked):
         return self
 
     @classmethod
-    def read(cls, source: "str | Path | Mapping[str, Any] | Brief") -> "Brief":
-        """A file's `reference` is looked for beside the file first."""
-        if not isinstance(source, str | Path):
-            return cls.parse(source, "brief")
-        brief = cls.parse({"name": Path(source).stem[:200], **read_toml(Path(source))}, str(source))
+    def read(cls, source: "BriefSource") -> "Brief":
+        briefs = read_briefs(source)
+        if len(briefs) > 1:
+            raise InputError("this takes a brief for one section, not a family of stations")
+        return briefs[0]
+
+
+BriefSource = str | Path | Mapping[str, Any] | Brief
+
+
+def read_briefs(source: BriefSource) -> list[Brief]:
+    """A brief, or one for each station of a family. A file's `reference` is looked for beside the file first."""
+    if not isinstance(source, str | Path):
+        return _parsed(source, "brief")
+    briefs = _parsed({"name": Path(source).stem[:200], **read_toml(Path(source))}, str(source))
+    for number, brief in enumerate(briefs):
+        # Path's own test can raise.
         if brief.reference and os.path.isfile(beside := Path(source).parent / brief.reference):  # noqa: PTH113
-            return brief.model_copy(update={"reference": str(beside)})
-        return brief
+            briefs[number] = brief.model_copy(update={"reference": str(beside)})
+    return briefs
+
+
+def _parsed(given: Any, origin: str) -> list[Brief]:
+    if not isinstance(given, Mapping) or "station" not in given:
+        return [Brief.parse(given, origin)]
+    return [Brief.parse(table, f"{origin}: station {n}") for n, table in enumerate(station_tables(given, origin), 1)]

@@ -11,7 +11,7 @@ from airfoilgen.spec.quantities import QUANTITIES, Quantity
 # Tables' columns that are neither a flow field, a quantity nor an objective. Any other has four decimals.
 _OTHER_DECIMALS = {
     **dict.fromkeys(("best_glide", "alpha_stall"), 1),
-    **dict.fromkeys(("weight", "bucket_low", "bucket_high", "cl_best_glide", "cl_cd_min"), 2),
+    **dict.fromkeys(("weight", "share", "bucket_low", "bucket_high", "cl_best_glide", "cl_cd_min"), 2),
     **dict.fromkeys(("transition_upper", "transition_lower", "tripped_cl_max"), 2),
     **dict.fromkeys(("cd_min", "tripped_drag", "cd_uncertainty"), 5),
     **dict.fromkeys(("value", "margin", "estimate", "reference", "before", "after", "change"), 5),

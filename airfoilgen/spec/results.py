@@ -61,6 +61,8 @@ class Result:
     # The designs with their controls, and the reference's name and its own.
     candidate: Candidate | None = None
     reference: tuple[str, Candidate] | None = None
+    # For a sweep, which has the table "sweep": the path of its number in the brief.
+    swept: str | None = None
 
     @property
     def brief(self) -> "Brief | None":
@@ -77,7 +79,9 @@ class Result:
 
     def as_raw(self) -> Self:
         """Marked as samples that nothing has chosen or changed. What was said of the first is no advice on them."""
-        return replace(self, table=self.table.with_columns(raw=True), notes=(), advice=())
+        return replace(
+            self, table=self.table.drop("strength", strict=False).with_columns(raw=True), notes=(), advice=()
+        )
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

@@ -1,0 +1,87 @@
+"""The best design for a brief: where the search starts, and what is eased if the brief cannot be met."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from airfoilgen.aero.evaluator import PLAUSIBLE
+from airfoilgen.design.finishing import Finished, finish
+from airfoilgen.design.proposals import propose, reads_whole
+from airfoilgen.design.search import Search
+from airfoilgen.design.solvers import Solution
+from airfoilgen.models.generator import Generator
+from airfoilgen.spec.assessment import Candidate
+from airfoilgen.spec.compiling import Compiled
+from airfoilgen.spec.spec import Origin, Spec
+
+# How many samples are drawn for a whole brief, and for its points one at a time.
+_SAMPLES, _ROUGH_SAMPLES = 12, 48
+TRIES = 3
+_LEAST_MARGIN = 0.5
+
+
+class Best(NamedTuple):
+    """A design, or the closest miss, with the search that it came from. That search's spec may be an eased one."""
+
+    search: Search
+    solution: Solution
+    finished: Finished
+
+    @property
+    def is_met(self) -> bool:
+        return bool(self.finished.assessment.met[0])
+
+
+def sampled_starts(generator: Generator, search: Search, seed: int) -> list[Candidate]:
+    """The generator's samples, most promising first."""
+    count = _SAMPLES if reads_whole(generator, search.spec) else _ROUGH_SAMPLES
+    _, ordinates, guesses = propose(generator, search.spec, count, seed)
+    return search.guessed_starts(guesses) if guesses else search.starts(ordinates)
+
+
+def first_design(search: Search, starts: Sequence[Candidate]) -> Best:
+    """From the first start that leads to one. Failing that, the closest miss."""
+    tried = []
+    for turn, start in enumerate(starts[:TRIES]):
+        # SLSQP can lose its way from far outside the limits, so later tries are brought inside first.
+        solution = search.restore(start) if turn else None
+        if solution is None or solution.feasible:
+            solution = search.descend(solution.candidate if solution else start)
+        if solution.feasible and (best := Best(search, solution, finish(search, [solution]))).is_met:
+            return best
+        tried.append(solution)
+    closest = min(tried, key=lambda solution: solution.violation)
+    return Best(search, closest, finish(search, [closest]))
+
+
+def _without(spec: Spec, origin: Origin) -> Spec:
+    return spec.with_limits([limit for limit in spec.limits if limit.subject.origin != origin])
+
+
+def _easings(compiled: Compiled, xfoil: bool) -> list[Spec]:
+    """The spec, and then what is tried if it cannot be met. Only what the brief did not state itself is eased."""
+    stated, specs = compiled.brief.guards, [compiled.spec]
+    if stated.confidence is None:
+        specs.append(replace(specs[-1], least_confidence=PLAUSIBLE))
+    specs.append(_without(specs[-1], "default"))
+    if stated.margin is None:
+        # XFoil needs no margin, since it has the last word.
+        specs.append(replace(specs[-1], margin=0.0 if xfoil else _LEAST_MARGIN))
+    if any(subject.origin == "sonic" for subject in compiled.spec.subjects):
+        specs.append(_without(specs[-1], "sonic"))
+    return specs
+
+
+def best_design(search: Search, compiled: Compiled, starts: Sequence[Candidate], xfoil: bool = False) -> Best:
+    """A design for the strictest easing of the brief that has one. Failing that, the closest to the easiest."""
+    strict = first_design(search, starts)
+    if strict.is_met:
+        return strict
+    *stricter, easiest = _easings(compiled, xfoil)
+    eased = first_design(search.of(easiest), [strict.solution.candidate, *starts])
+    if eased.is_met:
+        # From a design that meets the easiest spec, a stricter one may be within reach after all.
+        for spec in stricter:
+            if (best := first_design(search.of(spec), [eased.solution.candidate] * 2)).is_met:
+                return best
+    return eased
