@@ -20,6 +20,10 @@ ROOT = Path(__file__).parents[1]
 warnings.simplefilter("ignore")
 
 
+def load(options, evaluator=None):
+    return airfoilgen.load(options.model, workspace=options.workspace, evaluator=evaluator)
+
+
 def timed(function, repeats=1):
     """The last result, and the median seconds."""
     seconds = []

@@ -7,7 +7,6 @@ import polars as pl
 import torch
 from scipy.stats import gmean
 
-import airfoilgen
 from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.aero.polars import attached_range
@@ -17,7 +16,7 @@ from airfoilgen.geometry.stations import selig_points
 
 import baseline
 import truth
-from harness import ROOT, main, show
+from harness import ROOT, load, main, show
 from random_briefs import flapped_brief, limited_brief, random_brief
 
 # What the defaults spend drag on, waived.
@@ -28,10 +27,6 @@ def each(function, items):
     truth.display()
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(function, items))
-
-
-def load(options):
-    return airfoilgen.load(options.model, workspace=options.workspace)
 
 
 def without_defaults(brief):

@@ -21,11 +21,7 @@ from airfoilgen.spec.grid import CLASS_COUNT, class_requests
 from airfoilgen.storage.dataset import Dataset
 
 import referee
-from harness import main, real_targets, show, timed
-
-
-def load(options):
-    return airfoilgen.load(options.model, workspace=options.workspace)
+from harness import load, main, real_targets, show, timed
 
 
 def extreme_controls(count):
@@ -86,6 +82,7 @@ def points(options):
 
 
 def classes(options):
+    """Graded by the NeuralFoil package, so it suits a model that was tuned through stock NeuralFoil."""
     model, hits, valid = load(options), [], []
     for number in range(CLASS_COUNT):
         bounds = class_requests(torch.tensor([number]))
@@ -111,7 +108,8 @@ def populations(options):
 
 
 def targets(options):
-    model, asked, delivered, wrong, gaps = load(options), 0, 0, 0, []
+    """With stock figures, which the NeuralFoil package can check."""
+    model, asked, delivered, wrong, gaps = load(options, "neuralfoil"), 0, 0, 0, []
     for wanted, point in real_targets(400, seed=2027):
         designs = model.generate(**wanted, **point, n=8)
         asked, delivered = asked + 8, delivered + len(designs)

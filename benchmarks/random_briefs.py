@@ -92,3 +92,30 @@ def flapped_brief(seed):
     ]
     geometry = {"thickness_at": [{"x": between(0.25, 0.35), "min": thickness}], "te_angle": {"min": between(3, 6)}}
     return {"name": "flapped glider", "geometry": geometry, "flap": {"hinge": between(0.7, 0.85)}, "point": points}
+
+
+def any_brief(seed):
+    """In turn: a plain brief, one with more limits, one with a flap, and one with a band of lift at a Mach number."""
+    kind, seed = seed % 4, seed // 4
+    if kind < 3:
+        return (random_brief, limited_brief, flapped_brief)[kind](seed + 1000 * kind)
+    between = np.random.default_rng([seed, 3]).uniform
+    least_lift = between(0.2, 0.55)
+    point = {"cl_band": [least_lift, least_lift + between(0.2, 0.45)], "re": 10 ** between(5.2, 6.5)}
+    geometry = {"thickness": {"min": between(0.07, 0.12)}, "te_gap": between(0.002, 0.005)}
+    return {"name": "propeller", "geometry": geometry, "point": [{**point, "mach": between(0.2, 0.5)}]}
+
+
+def random_family(seed):
+    """Five stations of a blade or a wing, which grow thinner and carry less lift toward the tip."""
+    between = np.random.default_rng([seed, 4]).uniform
+    re = 10 ** between(5.4, 6.8)
+    thickness, lift = np.interp(np.log10(re), [5.4, 6.8], [0.12, 0.27]) * between(0.85, 1.1), between(0.4, 0.9)
+    taper, unloading, slowing = between(0.08, 0.18), between(0, 0.1), between(0.75, 1.1)
+    return [
+        {
+            "geometry": {"thickness": {"min": thickness * (1 - taper * place)}, "te_angle": {"min": 5}},
+            "point": [{"cl": lift - unloading * place + rise, "re": re * slowing**place} for rise in (0, 0.3)],
+        }
+        for place in (0, 0.5, 1, 1.5, 2)
+    ]

@@ -27,7 +27,7 @@ from airfoilgen.training.stages import train_stage
 import baseline
 import referee
 from briefs import design
-from harness import ROOT, interleaved, main, real_targets, run, show, timed
+from harness import ROOT, interleaved, load, main, real_targets, run, show, timed
 from services import COMMAND
 
 
@@ -58,7 +58,7 @@ def commands(options):
 
 
 def exact(options):
-    model, targets = airfoilgen.load(options.model, workspace=options.workspace), real_targets(12, seed=99)
+    model, targets = load(options), real_targets(12, seed=99)
     model.generate(cl=0.5)
     solved = [timed(partial(baseline.solve_target, *target)) for target in targets]
     met = [

@@ -78,7 +78,9 @@ def test_the_deflected_sections_are_written_and_act_as_xfoils_own_flap(model, tm
     flow = {"re": slow["re"], "hinge": 0.75}
     ours = truth.at_lift(read_dat(written), flow, 1.05)
     theirs = truth.at_lift(read_dat(tmp_path / "design-01.dat"), {**flow, "flap": round(slow["flap"], 1)}, 1.05)
-    assert ours["alpha"] == pytest.approx(theirs["alpha"], abs=0.1) and ours["cd"] == pytest.approx(theirs["cd"], rel=0.03)
+    assert ours["alpha"] == pytest.approx(theirs["alpha"], abs=0.1) and ours["cd"] == pytest.approx(
+        theirs["cd"], rel=0.03
+    )
     model.design({**brief, "point": brief["point"][1:2]}).save(tmp_path, overwrite=True)
     assert not list(tmp_path.glob("flaps/*"))
 
@@ -136,7 +138,9 @@ def test_the_best_real_section_is_of_like_thickness(model, name, recwarn):
     designs = designs if len(designs) else designs.missed
     real = best_real_section(designs.compiled.spec, torch.from_numpy(designs.ordinates[0]), model.evaluator)
     if real:
-        assert referee.depth(read_section(real.name).points).max() == pytest.approx(designs.table["thickness"][0], rel=0.15)
+        assert referee.depth(read_section(real.name).points).max() == pytest.approx(
+            designs.table["thickness"][0], rel=0.15
+        )
     assert real or name == "flatback_stall"
 
 
@@ -222,7 +226,7 @@ def test_a_limit_can_be_the_references_and_the_reference_has_its_best_flaps(mode
     np.savetxt(tmp_path / "mine.dat", read_section("e387").points)
     (tmp_path / "brief.toml").write_text(
         'reference = "mine.dat"\n[geometry]\nthickness = "reference"\n[flap]\nhinge = 0.75\n'
-        '[[point]]\ncl = 0.1\nre = 3e5\nflap = { min = -8, max = 8 }\n'
+        "[[point]]\ncl = 0.1\nre = 3e5\nflap = { min = -8, max = 8 }\n"
         '[[point]]\ncl = 0.8\nre = 2e5\ncm = { min = "reference" }\n'
     )
     designs = model.design(tmp_path / "brief.toml")

@@ -24,7 +24,10 @@ FLOW = {"re": 8e5, "n_crit": 7, "mach": 0.3, "hinge": 0.7}
 
 def test_it_starts_as_stock_neuralfoil():
     point, sections = OperatingPoint(alpha=3, flap=5, **FLOW), naca("2412", "0009")
-    ours, theirs = Calibrated.of("small", starting_weights("small"))(sections, point), neuralfoil("small")(sections, point)
+    ours, theirs = (
+        Calibrated.of("small", starting_weights("small"))(sections, point),
+        neuralfoil("small")(sections, point),
+    )
     for name in ("cl", "cd", "cm", "cp_min", "confidence", "transition"):
         torch.testing.assert_close(getattr(ours, name), getattr(theirs, name), atol=1e-5, rtol=1e-4)
 
@@ -44,7 +47,9 @@ def test_a_mirrored_problem_mirrors():
 def test_it_is_closer_to_xfoil_than_the_largest_stock_network_and_knows_how_close():
     sections, random = real_sections("test")[:60], torch.Generator().manual_seed(0)
     re, alpha, flap, mach = torch.rand(4, len(sections), generator=random)
-    point = OperatingPoint(10 ** (5.3 + 1.5 * re), 5 * alpha, flap=(20 * flap - 10).relu(), mach=(0.8 * mach - 0.4).relu())
+    point = OperatingPoint(
+        10 ** (5.3 + 1.5 * re), 5 * alpha, flap=(20 * flap - 10).relu(), mach=(0.8 * mach - 0.4).relu()
+    )
     theirs = XFoil()(sections, point)
     ours, stock = (evaluator(sections, point) for evaluator in (packaged_evaluator(), neuralfoil("xxxlarge")))
     converged = theirs.confidence > 0
@@ -52,7 +57,7 @@ def test_it_is_closer_to_xfoil_than_the_largest_stock_network_and_knows_how_clos
     for name in UNCERTAIN:
         error, stocks = ((getattr(aero, name) - getattr(theirs, name)).abs()[converged] for aero in (ours, stock))
         assert error.median() < 0.7 * stocks.median(), name
-        assert 0.75 < (error <= ours.uncertainty(name)[converged]).float().mean() and error.median() > 0
+        assert (error <= ours.uncertainty(name)[converged]).float().mean() > 0.75 and error.median() > 0
 
 
 def test_it_sees_a_suction_peak_ahead_of_neuralfoils_first_station():

@@ -25,7 +25,10 @@ FAMILY = ROOT / "examples" / "families" / "blade.toml"
 def test_raw_samples_are_the_generators_own_and_nearly_finished(model):
     raw = model.design(DRONE, n=16, seed=3, raw=True)
     np.testing.assert_array_equal(raw.ordinates, propose(model.generator, raw.compiled.spec, 16, 3).ordinates.detach())
-    assert raw.table["met"].to_list() == assess(torch.from_numpy(raw.ordinates), raw.compiled.spec, model.evaluator).met.tolist()
+    assert (
+        raw.table["met"].to_list()
+        == assess(torch.from_numpy(raw.ordinates), raw.compiled.spec, model.evaluator).met.tolist()
+    )
     assert raw.table["raw"].all() and referee.closest_pair(raw.coordinates) > 1e-4
     assert raw.table.filter("met")["drag"].min() < 1.06 * model.design(DRONE).table["drag"][0]
 
@@ -43,7 +46,9 @@ def test_four_designs_are_real_choices(model):
 
 
 def test_a_sweep_has_a_section_at_each_value_that_is_as_good_as_a_design(model, cli, tmp_path):
-    (brief := tmp_path / "brief.toml").write_text("[geometry]\nthickness = { min = 0.1 }\n[[point]]\ncl = 0.6\nre = 4e5")
+    (brief := tmp_path / "brief.toml").write_text(
+        "[geometry]\nthickness = { min = 0.1 }\n[[point]]\ncl = 0.6\nre = 4e5"
+    )
     command = "design", brief, "--sweep", "geometry.thickness.min=10%:16%:25", "--out", tmp_path / "out"
     assert cli(*command)[0] == 0 and cli(*command, "--force")[0] == 0
     curve = pl.read_csv(tmp_path / "out/sweep.csv")

@@ -117,6 +117,8 @@ def test_a_brief_is_taken_as_text_or_as_a_table_but_never_as_a_path(invoke):
     status, reply = invoke({"dataframe_records": [{"brief": text}, {"brief": tomllib.loads(text)}]})
     first, second = reply["predictions"]
     assert status == 200 and first["y"] == second["y"] and first["met"] and first["thickness"] >= 0.0907
-    assert first["point_cl"] == pytest.approx([0.5], abs=1e-3) and first["objective"] == pytest.approx(first["point_cd"][0])
+    assert first["point_cl"] == pytest.approx([0.5], abs=1e-3) and first["objective"] == pytest.approx(
+        first["point_cd"][0]
+    )
     for brief in (str(ROOT / "examples/strut.toml"), text.replace("e387", str(SAMPLES / "selig.dat"))):
         assert invoke({"dataframe_records": [{"brief": brief}]})[0] == 400

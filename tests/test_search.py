@@ -54,7 +54,7 @@ def test_the_jacobians_match_differences(name):
 
 
 def test_a_batch_of_specs_gives_what_each_gives_alone(model):
-    random, ordinates = np.random.default_rng(0), naca("2412", "4415", "0009", "23012") .repeat(4, 1, 1)
+    random, ordinates = np.random.default_rng(0), naca("2412", "4415", "0009", "23012").repeat(4, 1, 1)
     specs = [spec_of(random_brief(random), model.evaluator) for _ in ordinates]
     together = assess(ordinates, joined(specs), model.evaluator, rough=True)
     for row, spec in enumerate(specs):

@@ -20,6 +20,7 @@ _RECIPES: dict[str, Layer] = {
         "dataset": {"real_stride": 1},
         "model.autoencoder": {"kind": "mlp", "latent_size": 20, "width": 128, "depth": 2},
         "model.diffusion": {"network": "mlp", "condition": "ranges", "width": 256, "depth": 4},
+        "model.diffusion.briefs": True,
         "model.diffusion.schedule": "geometric",
         "model.diffusion.predicts": "residual",
         "model.diffusion.sampler": "deterministic",
@@ -62,9 +63,9 @@ _SMOKE: Layer = {
 }
 
 _PRESETS: dict[tuple[str, str], list[Layer]] = {
-    ("fast", "smoke"): [_SMOKE, {"dataset.real_stride": 20, "train.tuning": {"steps": 10, "batch": 64}}],
+    ("fast", "smoke"): [_SMOKE, {"dataset.real_stride": 20, "train.tuning": {"steps": 10, "batch": 64, "briefs": 4}}],
     ("fast", "quick"): [
-        {"dataset": _DATASET, "model.diffusion.width": 192},
+        {"dataset": _DATASET, "model.diffusion.width": 192, "train.tuning.briefs": 24},
         {"train.autoencoder.steps": 2_500, "train.denoiser.steps": 2_000, "train.tuning.steps": 2_500},
     ],
     ("fast", "full"): [

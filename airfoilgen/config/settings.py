@@ -138,6 +138,11 @@ class DiffusionSettings(Checked):
     # The spread of the widest direction, against which the schedule's noise is measured.
     latent_scale: Annotated[float, Field(gt=0, le=100)] = 1.0
 
+    @property
+    def reads_briefs(self) -> bool:
+        """A brief is read as requests, and learnt by tuning the deterministic sampler."""
+        return self.briefs and self.condition == "ranges" and self.sampler == "deterministic"
+
 
 class Architecture(Checked):
     """The part of the settings that a trained model carries with it."""
@@ -147,8 +152,6 @@ class Architecture(Checked):
 
     @model_validator(mode="after")
     def _latent_fits(self) -> Self:
-        if self.diffusion.briefs and (self.diffusion.condition, self.diffusion.sampler) != ("ranges", "deterministic"):
-            raise ValueError("briefs need the condition 'ranges' and the deterministic sampler; set briefs to false")
         if self.diffusion.network == "unet" and self.autoencoder.latent_size % 8:
             raise ValueError("the unet needs a latent_size that is a multiple of 8")
         return self

@@ -47,7 +47,7 @@ class Generator(nn.Module):
         network = _DENOISERS[diffusion.network](shape.latent_size, diffusion.width, diffusion.depth)
         self.denoiser = Denoiser(network, diffusion)
         self.embedding = _EMBEDDINGS[diffusion.condition](network.condition_size)
-        self.reader = BriefReader(network.condition_size, shape.latent_size) if diffusion.briefs else None
+        self.reader = BriefReader(network.condition_size, shape.latent_size) if diffusion.reads_briefs else None
 
     @property
     def autoencoder(self) -> Autoencoder:
