@@ -56,9 +56,12 @@ def figures(points, alpha=0.0, re=2e6):
     return {**{name: result[name.upper()][0] for name in ("cl", "cd", "cm")}, "thickness": depth(points).max()}
 
 
-def on_target(points, wanted, alpha=0.0, re=2e6):
-    """Whether a faultless section has each number within the stated tolerance, and each pair's figure between them."""
-    found = figures(points, alpha, re)
+def on_target(points, wanted, alpha=0.0, re=2e6, **given):
+    """Whether a faultless section has each number within the stated tolerance, and each pair's figure between them.
+
+    Figures that are `given` take the place of NeuralFoil's.
+    """
+    found = figures(points, alpha, re) | given
     for name, value in wanted.items():
         if isinstance(value, tuple):
             low, high = value

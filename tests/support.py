@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 import torch
 
+import airfoilgen
 from airfoilgen.geometry.naca import from_designation
 from airfoilgen.geometry.outline import place
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.dataset_stages import AUGMENT, EXTRACT, LABEL, SAMPLE
+
+import referee
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "files" / "samples"
@@ -27,6 +30,12 @@ def naca(*designations):
 
 def read_dat(path):
     return np.loadtxt(path, skiprows=1, encoding="utf-8")
+
+
+def on_target(points, wanted, alpha=0.0, re=2e6):
+    """The referee's verdict, on the figures that `analyze` gives these points by the default evaluator."""
+    figures = airfoilgen.analyze(points, alpha=alpha, re=re).select("cl", "cd", "cm").row(0, named=True)
+    return referee.on_target(points, wanted, alpha, re, **figures)
 
 
 def python(code, cwd, **environment):

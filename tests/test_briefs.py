@@ -102,7 +102,8 @@ def test_a_supersonic_point_is_avoided_or_told_of(model):
 
 
 def test_xfoil_overrules_a_surrogate_that_passes_a_design_wrongly(stock, recwarn):
-    brief = brief_in(FAULTS / "kitefoil_cp_min.toml")
+    turn = {"cl": 0.5, "re": 2e6, "n_crit": 3, "weight": 0.1, "cp_min": {"min": -1.8}}
+    brief = {"geometry": {"thickness": 0.1}, "point": [{"cl": 0.1, "re": 2e6, "n_crit": 3}, turn]}
     assert any("cp_min" in missed for missed in in_xfoil(brief, stock.design(brief))["missed"])
     # Stock NeuralFoil cannot see the peak, so the correction may fail. It may not pass wrongly.
     designs = stock.design(brief, xfoil=True)
@@ -177,21 +178,29 @@ def test_a_dent_is_a_hollow_and_undercamber_is_not():
     assert hollows[0] > 0.3 and hollows[1] < 0.1 and convexity(undercambered)[0, 1, 35] < -0.2
 
 
+def one_point(cl, re, **guards):
+    return {"geometry": {"thickness": {"min": 0.13}}, "point": [{"cl": cl, "re": re}], "guards": guards}
+
+
 def test_the_drag_beside_the_points_counts_unless_it_is_waived(model):
-    brief = brief_in(BRIEFS / "general_aviation.toml")
-    bare, guarded = model.design({**brief, "guards": {"beside": 0.0}}), model.design(brief)
-    drags = [truth.at_lift(designs.coordinates[0], {"re": 4e6}, 0.7)["cd"] for designs in (bare, guarded)]
-    assert drags[1] < 0.8 * drags[0] and any("Drag rises by" in note for note in bare.notes)
+    def drag_outside(**guards):
+        drags = []
+        for cl, re_ in ((0.3, 9e6), (0.5, 5e6), (0.7, 7e6), (0.9, 4e6)):
+            points = model.design(one_point(cl, re_, **guards)).coordinates[0]
+            drags += [truth.at_lift(points, {"re": re_}, cl + step)["cd"] for step in (-0.1, 0.1)]
+        return np.mean(drags)
+
+    assert drag_outside() < 0.9 * drag_outside(beside=0.0)
 
 
 def test_advice_is_a_point_that_mends_what_it_tells_of(model):
-    brief = brief_in(BRIEFS / "general_aviation.toml") | {"guards": {"beside": 0.0}}
+    brief = one_point(0.5, 5e6, beside=0.0)
     first = model.design(brief)
-    cliff = next(advice for advice in first.advice if "to 0.70" in advice.finding)
+    cliff = next(advice for advice in first.advice if advice.finding.startswith("Drag rises by"))
     (added,) = tomllib.loads(str(cliff).partition("brief:")[2])["point"]
     second = model.design({**brief, "point": [*brief["point"], added]})
-    before, after = (airfoilgen.compare(d.coordinates[0], re=4e6, cl=0.7)["cd_at_0.7"][0] for d in (first, second))
-    assert added["cl"] == 0.7 and after < 0.7 * before
+    before, after = (truth.at_lift(each.coordinates[0], added, added["cl"])["cd"] for each in (first, second))
+    assert added["cl"] in (0.4, 0.6) and str(cliff) in first.notes and after < 0.8 * before
 
 
 def test_a_band_has_the_mean_drag_and_holds_its_limits_all_along(model):

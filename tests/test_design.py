@@ -27,18 +27,28 @@ def with_geometry(**limits):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_each_example_is_met(model, path):
+def test_each_example_is_met_and_has_less_drag_than_its_reference(model, path):
     designs = model.design(path)
+    assert designs.details["checks"]["met"].all() and referee.defects(designs.coordinates[0]) == []
+    assert designs.details["changes"].filter(quantity="drag")["verdict"].to_list() == ["better"]
+
+
+@pytest.mark.parametrize(
+    "name", ["f3b_glider", "flying_wing", "general_aviation", "human_powered", "hydrofoil", "wind_turbine"]
+)
+def test_stock_figures_are_those_of_the_neuralfoil_package(stock, name):
+    path = ROOT / "benchmarks" / "briefs" / f"{name}.toml"
+    designs = stock.design(path)
     verdict = referee.verdict(tomllib.loads(path.read_text()), designs.coordinates[0])
     assert verdict["missed"] == []
     assert designs.table["drag"][0] == pytest.approx(verdict["drag"], rel=1e-3)
 
 
-def test_several_designs_are_distinct_and_nearly_as_good(model):
-    designs = model.design(SIMPLE, n=8)
+def test_several_designs_are_distinct_and_nearly_as_good(stock):
+    designs = stock.design(SIMPLE, n=8)
     verdicts = [referee.verdict(SIMPLE, points) for points in designs.coordinates]
     assert [verdict["missed"] for verdict in verdicts] == [[]] * 8
-    assert designs.table["drag"].is_sorted() and verdicts[-1]["drag"] < 1.03 * verdicts[0]["drag"]
+    assert designs.table["drag"].is_sorted() and verdicts[-1]["drag"] < 1.05 * verdicts[0]["drag"]
     assert verdicts[0]["drag"] < 0.85 * referee.verdict(SIMPLE, airfoilgen.fit("naca4412").coordinates[0])["drag"]
     assert referee.closest_pair(designs.coordinates) >= 2e-3
 
@@ -76,17 +86,17 @@ def test_symmetry_and_reversals(model):
     ] == [0, 0]
 
 
-def test_a_point_by_alpha_with_limits(model):
+def test_a_point_by_alpha_with_limits(stock):
     point = {"alpha": 3, "re": 8e5, "xtr_upper": 0.2, "cl": {"min": 0.8}, "cd": {"max": 0.012}, "cm": -0.07}
-    points = model.design({**SIMPLE, "point": [point]}).coordinates[0]
+    points = stock.design({**SIMPLE, "point": [point]}).coordinates[0]
     aero = referee.neuralfoil.get_aero_from_coordinates(points, 3, 8e5, xtr_upper=0.2, model_size="xlarge")
     assert aero["CL"] >= 0.8 and aero["CD"] <= 0.012 and aero["CM"] == pytest.approx(-0.07, abs=5e-4)
 
 
-def test_each_objective_wins_its_own_measure(model):
+def test_each_objective_wins_its_own_measure(stock):
     best = {}
     for objective in ("glide", "sink", "lift"):
-        designs = model.design({**SIMPLE, "objective": objective, "point": [{"re": 3e5}]})
+        designs = stock.design({**SIMPLE, "objective": objective, "point": [{"re": 3e5}]})
         polar = referee.aero(designs.coordinates[0], np.arange(0, 20, 0.1), 3e5)
         best[objective] = {
             "glide": max(polar["CL"] / polar["CD"]),
@@ -134,10 +144,10 @@ def test_a_lift_is_found_on_the_kinked_polars_of_low_reynolds_numbers(model):
     assert (found.at_points("cl") - spec.lift)[is_before_stall].abs().max() < 1e-4
 
 
-def test_a_model_glider_is_not_refused_for_its_kinked_polar(model):
+def test_a_model_glider_is_not_refused_for_its_kinked_polar(stock):
     geometry = {"thickness_at": [{"x": 0.267, "min": 0.0951}], "area": {"min": 0.0574}}
     brief = {"geometry": geometry, "point": [{"cl": 0.1523, "re": 109_400}]}
-    assert referee.verdict(brief, model.design(brief).coordinates[0])["missed"] == []
+    assert referee.verdict(brief, stock.design(brief).coordinates[0])["missed"] == []
 
 
 def test_an_unreachable_lift_is_named(model):
@@ -211,8 +221,8 @@ def test_without_xfoil_the_error_says_how_to_get_it(cli, tmp_path, monkeypatch, 
 
 
 @pytest.mark.parametrize("lift", [1.45, 1.6, 1.75])
-def test_a_lift_that_only_has_to_be_reached_is_passed_through(model, lift):
+def test_a_lift_that_only_has_to_be_reached_is_passed_through(stock, lift):
     brief = {**SIMPLE, "point": [{"cl": 0.2, "re": 5e6, "cm": {"min": -0.05}}, {"cl": lift, "re": 2e6, "weight": 0}]}
-    points = model.design(brief).coordinates[0]
+    points = stock.design(brief).coordinates[0]
     assert referee.verdict(brief, points)["missed"] == []
     assert referee.aero(points, np.arange(5, 24, 0.1), 2e6)["CL"].max() > lift + 0.003

@@ -14,18 +14,20 @@ from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.spec.requests import parse_request
 
 import referee
-from support import read_dat
+from support import on_target, read_dat
 
 
 @pytest.mark.parametrize(
     ("section", "alpha", "re"), [("e387", 3, 2e5), ("naca23015", 7, 6e6), ("fx61184", -1, 2e6), ("mh60", 5, 4e5)]
 )
-def test_exact_targets_are_met_by_distinct_designs(model, section, alpha, re):
-    row = airfoilgen.analyze(section, alpha=alpha, re=re).row(0, named=True)
+@pytest.mark.parametrize(("evaluator", "is_met"), [("calibrated", on_target), ("neuralfoil", referee.on_target)])
+def test_exact_targets_are_met_by_distinct_designs(evaluator, is_met, section, alpha, re):
+    model = airfoilgen.load(evaluator=evaluator)
+    row = airfoilgen.analyze(section, alpha=alpha, re=re, evaluator=evaluator).row(0, named=True)
     wanted = {"cl": row["cl"], "cd": row["cd"], "cm": row["cm"], "thickness": row["max_thickness"]}
     designs = model.generate(**wanted, re=re, alpha=alpha, n=8)
     assert len(designs) == 8 and designs.shortfall is None
-    assert all(referee.on_target(points, wanted, alpha, re) for points in designs.coordinates)
+    assert all(is_met(points, wanted, alpha, re) for points in designs.coordinates)
     assert referee.closest_pair(designs.coordinates) >= 1e-3
 
 
@@ -44,6 +46,7 @@ def test_the_table_has_the_figures_of_the_files(cli, tmp_path):
         2,
         "-n",
         12,
+        "--evaluator=neuralfoil",
         "--out",
         tmp_path,
     )
@@ -111,7 +114,7 @@ def test_every_format_holds_the_same_shape(model, tmp_path):
     np.testing.assert_allclose(outline.get_points("xy")[:200], 240 * designs.coordinates[0, :200], atol=1e-5)
 
 
-def test_xfoil_stands_beside_neuralfoil(model):
+def test_xfoil_stands_beside_the_evaluator(model):
     table = model.generate(cl=0.6, thickness=0.12, re=1e6, alpha=2, n=4, xfoil=True).table.filter("xfoil_converged")
     assert len(table) >= 3
     assert (table["xfoil_cl"] - 0.6).abs().median() < 0.02 and (
@@ -133,9 +136,14 @@ def test_the_packaged_model_is_small_and_scores_as_its_card_says(model):
     assert scores["class_accuracy_mean"] > 0.985 and scores["valid"] > 0.997
 
 
-def test_figures_that_are_guesses_meet_nothing(stock):
-    with pytest.warns(airfoilgen.NotMetWarning, match="confidence is"):
-        assert len(stock.generate(cd=0.3, n=4)) == 0
+def test_figures_that_are_guesses_meet_nothing(model, stock):
+    with pytest.warns(airfoilgen.NotMetWarning, match="0 of 4"):
+        assert len(model.generate(cd=0.3, n=4)) == 0
+    deep_stall = stock.generate(
+        thickness=(0.03, 0.07), re=5e4, alpha=12, n_crit=18, xtr=1, flap=25, n=64, raw=True
+    ).table
+    guesses = deep_stall.filter(pl.col("confidence") < 0.5, pl.col("thickness").is_between(0.035, 0.065))
+    assert len(guesses) and not guesses["met"].any()
 
 
 def test_the_flow_is_shown_and_the_next_command_keeps_it(cli, tmp_path):
@@ -145,3 +153,15 @@ def test_the_flow_is_shown_and_the_next_command_keeps_it(cli, tmp_path):
     _, *command = shlex.split(out.partition("Next: ")[2])
     polar = pl.read_csv(io.StringIO(cli(*command, "--csv")[1]))
     assert polar.filter(alpha=2)["cl"][0] == pytest.approx(0.8, abs=0.004)
+
+
+def test_a_compact_model_is_smaller_and_samples_alike(tmp_path):
+    model = airfoilgen.load()
+    with torch.no_grad():
+        for weights in model.generator.denoiser.parameters():
+            weights *= 1 + 1e-3 * torch.rand_like(weights)
+    model.save(tmp_path / "whole"), model.save(tmp_path / "compact", compact=True)
+    whole, compact = (tmp_path / name / "weights.safetensors" for name in ("whole", "compact"))
+    assert compact.stat().st_size < 0.65 * whole.stat().st_size
+    first, second = (airfoilgen.load(path.parent).generate(cl=0.6, raw=True).ordinates for path in (whole, compact))
+    assert 0 < np.abs(first - second).max() < 1e-4

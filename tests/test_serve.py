@@ -17,7 +17,6 @@ from airfoilgen.storage.login import login_for, secret_of
 from airfoilgen.storage.tracking import Tracking
 from airfoilgen.storage.workspace import Workspace
 
-import referee
 from services import (
     COMMAND,
     addresses,
@@ -30,7 +29,7 @@ from services import (
     survivors,
     wait_for,
 )
-from support import SMOKE
+from support import SMOKE, on_target
 
 
 def post(url, body, **headers):
@@ -188,9 +187,9 @@ def test_training_against_a_tracking_server_and_serving_from_it(prefect_api, cli
             wait_for(lambda: fetch(f"http://127.0.0.1:{scoring}/ping"))
             body = {"dataframe_records": [{"cl": 0.5, "thickness": "0.1:0.14", "re": 1_000_000}], "params": {"n": 2}}
             rows = post(f"http://127.0.0.1:{scoring}/invocations", body)["predictions"]
-    assert [
-        referee.on_target(np.c_[row["x"], row["y"]], {"cl": 0.5, "thickness": (0.1, 0.14)}, re=1e6) for row in rows
-    ] == [True] * 2
+    assert [on_target(np.c_[row["x"], row["y"]], {"cl": 0.5, "thickness": (0.1, 0.14)}, re=1e6) for row in rows] == [
+        True
+    ] * 2
 
 
 def test_a_tracking_server_that_is_down_gets_one_line(cli, monkeypatch):

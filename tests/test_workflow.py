@@ -16,7 +16,6 @@ from airfoilgen.geometry.naca import naca4
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
 
-import referee
 from services import wait_for
 from support import (
     BARELY_TRAINED,
@@ -24,6 +23,7 @@ from support import (
     SMOKE,
     UNCHANGED_PACKAGED,
     listed,
+    on_target,
     python,
     read_dat,
     shard_times,
@@ -41,7 +41,7 @@ def logged(pattern):
 def test_run_ends_in_airfoils_and_a_picture(finished_run):
     out = finished_run / "airfoils" / "airfoilgen-1"
     wanted = {"cl": (0.5, 0.75), "cd": (0.0054, 0.0068)}
-    assert [referee.on_target(read_dat(path), wanted) for path in out.glob("*.dat")] == [True] * 12
+    assert [on_target(read_dat(path), wanted) for path in out.glob("*.dat")] == [True] * 12
     assert (out / "designs.png").read_bytes().startswith(b"\x89PNG")
     assert not list((finished_run / "checkpoints").iterdir())
 
@@ -91,8 +91,8 @@ print(sys.modules["airfoilgen"].__file__, "prefect" in sys.modules)
         and rows[4]["x"] is None
         and "0 of 2" in rows[4]["shortfall"]
     )
-    assert referee.on_target(np.c_[rows[0]["x"], rows[0]["y"]], {"cl": 0.5, "thickness": 0.12}, 1, 1e6)
-    assert referee.on_target(np.c_[rows[3]["x"], rows[3]["y"]], {"cl": (0.2, 0.4)})
+    assert on_target(np.c_[rows[0]["x"], rows[0]["y"]], {"cl": 0.5, "thickness": 0.12}, 1, 1e6)
+    assert on_target(np.c_[rows[3]["x"], rows[3]["y"]], {"cl": (0.2, 0.4)})
     assert origin.endswith("/code/airfoilgen/__init__.py False")
 
 

@@ -48,6 +48,7 @@ def starting_weights(size: str) -> dict[str, Tensor]:
         "head.bias": torch.cat([bias, bias.new_full([len(UNCERTAIN)], _FIRST_LOG_UNCERTAINTY)]),
         "detail.weight": head.new_zeros(width, 2 * DETAIL_MODES),
         "control.weight": head.new_zeros(depth * width, len(CONTROL_SIGNS)),
+        "doubt.weight": head.new_zeros(len(UNCERTAIN), 1),
     }
 
 
@@ -84,7 +85,7 @@ class Calibrated(NetworkEvaluator):
 
     def weights(self) -> Weights:
         differences = safetensors.torch.load(self.differences)
-        return {name: value + differences[name] for name, value in starting_weights(self.size).items()}
+        return {name: value + differences.get(name, 0) for name, value in starting_weights(self.size).items()}
 
     def features(self, ordinates: Tensor) -> Tensor:
         return calibrated_features(ordinates)

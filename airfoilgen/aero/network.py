@@ -5,7 +5,8 @@ Weights are a dict in NeuralFoil's own units: "0.weight" and "0.bias" for each h
 
 - "detail.weight", through which the first layer sees what a Kulfan fit misses;
 - "control.weight", through which every layer sees the flap and the Mach number;
-- further rows in its head, for the peak speeds and the uncertainties.
+- further rows in its head, for the peak speeds and the uncertainties;
+- "doubt.weight", by which the uncertainties grow for a shape that has much of that detail.
 """
 
 import math
@@ -40,6 +41,8 @@ STOCK_INPUTS = 25
 _GAP, _LOG_RE, _N_CRIT = 17, 21, 22
 # What each control, as `_controls` lists them, does when the problem is mirrored.
 CONTROL_SIGNS = (-1, 1, -1, -1, 1, -1, 1, 1, 1)
+# The mean square of a shape's details from which its errors grow. A design has far less, and most real sections more.
+_NOTABLE_DETAIL = 2e-3
 
 
 def weights_folder() -> Path:
@@ -131,6 +134,7 @@ class Network:
         if self.extended:
             self.layers[0] = torch.cat([weights["0.weight"], weights["detail.weight"]], 1), weights["0.bias"]
             self.control_weights = weights["control.weight"].chunk(depth)
+            self.doubt_weights = weights["doubt.weight"][:, 0]
             self.control_signs = head.new_tensor([[1] * len(CONTROL_SIGNS), CONTROL_SIGNS])
 
     def __call__(self, features: Tensor, point: OperatingPoint, replayed: Tensor | None = None) -> Performance:
@@ -171,7 +175,12 @@ class Network:
             # Prandtl and Glauert's rule. A calibrated network learns what that leaves.
             amplification = (1 - point.mach**2) ** -0.5
             cl, cm = cl * amplification, cm * amplification
-        end = -len(UNCERTAIN) if self.extended else None
+        end, log_uncertainty = None, None
+        if self.extended:
+            end = -len(UNCERTAIN)
+            log_uncertainty = (
+                outputs[..., end:].addcmul(unevenness(features), self.doubt_weights).clamp_max(math.log(2))
+            )
         return Performance(
             cl,
             log_cd.exp(),
@@ -180,7 +189,7 @@ class Network:
             transition=outputs[..., 4:FIGURE_ROWS],
             speed=outputs[..., FIGURE_ROWS:end].unflatten(-1, (2, -1)),
             mach=point.mach,
-            log_uncertainty=outputs[..., end:].clamp_max(math.log(2)) if self.extended else None,
+            log_uncertainty=log_uncertainty,
         )
 
     def _hidden(self, hidden: Tensor, controls: Tensor | None) -> Tensor:
@@ -197,3 +206,8 @@ def _details(features: Tensor) -> Tensor:
     if features.shape[-1] == KULFAN_SIZE:
         return features.new_zeros(2 * DETAIL_MODES)
     return features[..., KULFAN_SIZE:]
+
+
+def unevenness(features: Tensor) -> Tensor:
+    """(..., 1): 0 for a shape that Kulfan's form holds, and the logarithm of its detail for one that has much."""
+    return (_details(features).square().mean(-1, keepdim=True) / _NOTABLE_DETAIL).square().log1p() / 2

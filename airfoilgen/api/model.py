@@ -136,10 +136,10 @@ class Model:
 
         return fit_through(Sections.for_caller(sources), self.generator)
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        """Write the model where `airfoilgen.load(folder)` finds it."""
+    def save(self, folder: str | Path, overwrite: bool = False, compact: bool = False) -> None:
+        """Write the model where `airfoilgen.load(folder)` finds it. `compact` about halves it, by rounding."""
         check_free(Path(folder), (DESCRIPTION, WEIGHTS, calibrated.DESCRIPTION, calibrated.DIFFERENCES), overwrite)
-        self.bundle.save(Path(folder))
+        self.bundle.save(Path(folder), compact)
 
 
 def _warn_if_short(result: Result, *sources: object) -> Designs:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from airfoilgen.aero.calibrated import Calibrated
 from airfoilgen.aero.evaluator import COVERAGE, UNCERTAIN, Performance
-from airfoilgen.aero.network import Network, Weights
+from airfoilgen.aero.network import Network, Weights, unevenness
 from airfoilgen.calibration.examples import Examples, joined, replayed
 from airfoilgen.config.settings import Optimisation
 from airfoilgen.models.layers import Exact
@@ -120,20 +120,23 @@ def fine_tune(
 
 @torch.no_grad()
 def with_true_uncertainty(size: str, weights: Weights, held_out: Examples) -> Calibrated:
-    """The evaluator, with each log uncertainty stretched and shifted so that COVERAGE of held-out errors are within.
+    """The evaluator, with each log uncertainty refitted so that COVERAGE of the held-out errors are within it.
 
-    Training fits the uncertainty to the errors on its own examples, which are smaller.
+    Training fits the uncertainty to the errors on its own examples. Those are smaller, most of all on uneven shapes,
+    which it learns by heart. So each is stretched, shifted, and given a further gain on unevenness.
     """
     held_out = held_out.take(held_out.confidence > 0)
     aero = Network(weights)(held_out.features, held_out.point)
     assert aero.log_uncertainty is not None
-    stretches = torch.linspace(0.6, 1.4, 17)[:, None, None]
+    stretches, gains = torch.cartesian_prod(torch.linspace(0.6, 1.4, 17), torch.linspace(0, 0.7, 15)).T[..., None, None]
     excess = _log_size(errors_of(aero, held_out)) - stretches * aero.log_uncertainty
+    excess -= gains * unevenness(held_out.features)
     shifts = excess.kthvalue(max(round(COVERAGE * excess.shape[1]), 1), 1).values
     best = _pinball(excess - shifts[:, None]).mean(1).argmin(0)
-    stretch, shift = stretches.flatten()[best], shifts.gather(0, best[None])[0]
+    stretch, gain, shift = stretches[best, 0], gains[best, 0], shifts.gather(0, best[None])[0]
 
     head, bias, rows = weights["head.weight"].clone(), weights["head.bias"].clone(), slice(-len(UNCERTAIN), None)
-    head[rows] *= stretch[:, None]
-    bias[rows] = stretch * bias[rows] + shift
-    return Calibrated.of(size, {**weights, "head.weight": head, "head.bias": bias})
+    head[rows] *= stretch
+    bias[rows] = stretch[:, 0] * bias[rows] + shift
+    doubt = stretch * weights["doubt.weight"] + gain
+    return Calibrated.of(size, {**weights, "head.weight": head, "head.bias": bias, "doubt.weight": doubt})

@@ -113,6 +113,7 @@ def export(
     name: _Name = None,
     recipe: options.Recipe = None,
     workspace: options.Workspace = None,
+    compact: Annotated[bool, typer.Option("--compact", help="Round a model's largest weights to 16 bits.")] = False,
     force: options.Force = False,
 ) -> None:
     """Write a model or an evaluator to a folder, for use away from the registry."""
@@ -132,5 +133,5 @@ def export(
         registry.pull_calibrated(model).save(out)
         print(f"Wrote {model} to {out}. Use it with --evaluator {out}")
     else:
-        airfoilgen.load(model, workspace=workspace).save(out, overwrite=force)
+        airfoilgen.load(model, workspace=workspace).save(out, overwrite=force, compact=compact)
         print(f"Wrote {model} to {out}. Use it with --model {out}")

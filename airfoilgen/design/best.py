@@ -1,6 +1,6 @@
 """The best design for a brief: where the search starts, and what is eased if the brief cannot be met."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,10 +39,10 @@ def sampled_starts(generator: Generator, search: Search, seed: int) -> list[Cand
     return search.guessed_starts(guesses) if guesses else search.starts(ordinates)
 
 
-def first_design(search: Search, starts: Sequence[Candidate]) -> Best:
+def first_design(search: Search, starts: Iterable[Candidate]) -> Best:
     """From the first start that leads to one. Failing that, the closest miss."""
     tried = []
-    for turn, start in enumerate(starts[:TRIES]):
+    for turn, start in enumerate(starts):
         # SLSQP can lose its way from far outside the limits, so later tries are brought inside first.
         solution = search.restore(start) if turn else None
         if solution is None or solution.feasible:
@@ -52,6 +52,12 @@ def first_design(search: Search, starts: Sequence[Candidate]) -> Best:
         tried.append(solution)
     closest = min(tried, key=lambda solution: solution.violation)
     return Best(search, closest, finish(search, [closest]))
+
+
+def _tries(search: Search, starts: Sequence[Candidate]) -> Iterator[Candidate]:
+    """The most promising starts, and last a plain one."""
+    yield from starts[: TRIES - 1]
+    yield search.plain_start()
 
 
 def _without(spec: Spec, origin: Origin) -> Spec:
@@ -74,11 +80,11 @@ def _easings(compiled: Compiled, xfoil: bool) -> list[Spec]:
 
 def best_design(search: Search, compiled: Compiled, starts: Sequence[Candidate], xfoil: bool = False) -> Best:
     """A design for the strictest easing of the brief that has one. Failing that, the closest to the easiest."""
-    strict = first_design(search, starts)
+    strict = first_design(search, _tries(search, starts))
     if strict.is_met:
         return strict
     *stricter, easiest = _easings(compiled, xfoil)
-    eased = first_design(search.of(easiest), [strict.solution.candidate, *starts])
+    eased = first_design(search.of(easiest), _tries(search, [strict.solution.candidate, *starts]))
     if eased.is_met:
         # From a design that meets the easiest spec, a stricter one may be within reach after all.
         for spec in stricter:

@@ -16,8 +16,10 @@ from airfoilgen.design.problem import Problem, Term
 from airfoilgen.design.solvers import Solution, Space
 from airfoilgen.design.watch import Watch
 from airfoilgen.geometry.csrep import sweep
-from airfoilgen.geometry.envelope import CONTROL_COUNT, ordinate_jacobian
+from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.geometry.measures import faults, reversals
+from airfoilgen.geometry.naca import from_designation
+from airfoilgen.geometry.outline import place
 from airfoilgen.models.designing import measure_near
 from airfoilgen.spec.assessment import Assessment, Candidate, assess, reassess
 from airfoilgen.spec.quantities import QUANTITIES
@@ -26,8 +28,12 @@ from airfoilgen.spec.spec import Limit, Spec, Subject
 _STEPS, _RESTORING_STEPS, _SETTLING_STEPS = 60, 40, 8
 _GUARDING_ROUNDS = 3
 _ROUGH_ACCURACY = 1e-3
+# A share of one of the moves that settle a CS-Rep.
+_NUDGE = 0.05
 # In ranking starts: the cost of a miss, on a logarithmic scale of tolerances, for rough shapes and for near ones.
 _ROUGH_MISS_PRICE, _NEAR_MISS_PRICE = 0.03, 0.005
+# In hundredths of the chord.
+_CAMBER_PER_LIFT = 5
 
 
 def trust_limits(spec: Spec) -> list[Limit]:
@@ -84,6 +90,14 @@ class Search:
     def starts(self, ordinates: Tensor) -> list[Candidate]:
         """The shapes as starting points, most promising first. Stock NeuralFoil is quicker, and enough for this."""
         return _ranked(assess(self.admit(ordinates), self._guarded_spec, neuralfoil(), rough=True), _ROUGH_MISS_PRICE)
+
+    def plain_start(self) -> Candidate:
+        """A NACA section, for a brief so unusual that the generator's samples lead nowhere."""
+        lift = float(self.spec.lift.nanmean().nan_to_num())
+        camber = round(min(abs(lift), 1) * _CAMBER_PER_LIFT)
+        digits = f"{camber}{4 if camber else 0}{max(round(100 * float(self.spec.implied_thickness)), 1):02}"
+        ordinates = torch.from_numpy(place([from_designation(digits)]).ordinates)
+        return self.starts(ordinates if lift >= 0 else -ordinates.flip(1))[0]
 
     def guessed_starts(self, guesses: Candidate) -> list[Candidate]:
         """The same for shapes that come with near guesses of their controls."""
@@ -173,9 +187,11 @@ class Search:
 
     def settle(self, csrep: Tensor, controls: Candidate) -> tuple[Tensor, Tensor]:
         """The least change to a CS-Rep, and to its flaps, that brings it back within the limits."""
-        csrep, ordinates, contacts = sweep(csrep[None].double())
+        csrep, ordinates, _ = sweep(csrep[None].double())
         moves = guards.smooth_moves(self.is_symmetric)
-        directions = torch.einsum("mk,ksn->msn", moves, ordinate_jacobian(csrep, contacts)[0])
+        # The envelope's own Jacobian is taken at tabulated circles, which leaves it too coarse for curvature.
+        nudged = sweep(csrep + _NUDGE * moves.view(-1, 2, CONTROL_COUNT)).ordinates
+        directions = (nudged - ordinates) / _NUDGE
         bends = [guards.few_reversals(ordinates[0], self.most_reversals)] if self._is_wavy(ordinates) else []
         space = Space(self._limits_alone, controls._replace(ordinates=ordinates[0]), directions, (), bends, self.watch)
         settled = space.restore(_SETTLING_STEPS)

@@ -73,17 +73,18 @@ def _raw_samples(generator: Generator, spec: Spec, options: Options) -> Finished
     return Finished(csrep, reassess(guesses, spec, generator.evaluator))
 
 
-def _why_not(closest: Best, compiled: Compiled, start: Candidate) -> str:
+def _why_not(closest: Best, compiled: Compiled) -> str:
     search, solution, _ = closest
     if solution.feasible and search.is_before_stall(solution):
         return "the best shape within the limits leaves them when it is made a valid section"
     search.watch.stage = "explaining"
+    limits = conflict(search, compiled, [search.plain_start(), solution.candidate])
+    cause = f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
     if search.spec.margin and search.evaluator.has_uncertainty and not solution.feasible:
         bare = search.of(replace(search.spec, margin=0.0))
         if (found := bare.restore(solution.candidate)).feasible and bare.is_before_stall(found):
-            return "its limits can be met only within the evaluator's uncertainty, so let --xfoil decide"
-    limits = conflict(search, compiled, [start, solution.candidate])
-    return f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
+            return f"{cause}, unless the evaluator's uncertainty is counted on. --xfoil can decide that"
+    return cause
 
 
 @torch.no_grad()
@@ -117,7 +118,7 @@ def design(generator: Generator, brief: Brief, options: Options) -> Result:
     if not best.is_met:
         by_xfoil = in_xfoil(best.finished)
         if by_xfoil is None or not by_xfoil.met[0]:
-            return refusal(_why_not(best, compiled, starts[0]), best.finished, by_xfoil)
+            return refusal(_why_not(best, compiled), best.finished, by_xfoil)
 
     options.watch.stage = "varying"
     found = choices(best, options.n, options.seed) if options.n > 1 else [(best.solution, best.finished)]

@@ -130,7 +130,7 @@ def _changes(before: Mapping[str, tuple[float, int]], after: Mapping[str, tuple[
 
 def _comparison(name: str, compiled: Compiled, theirs: Assessment, changes: pl.DataFrame) -> str:
     """What got better and what got worse than the reference, in a few sentences."""
-    limits = zip(compiled.spec.limits, theirs.spec.shortfalls(theirs.values, 0 * theirs.values)[0], strict=True)
+    limits = zip(theirs.spec.limits, theirs.spec.shortfalls(theirs.values, 0 * theirs.values)[0], strict=True)
     missed = [compiled.describe(k) for k, miss in limits if miss and k.subject.origin in ("brief", "lift")]
     sentences = [f"{name} missed {'; '.join(missed)}." if missed else f"{name} met every limit."]
     for verdict in ("better", "worse"):

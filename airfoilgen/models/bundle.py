@@ -24,6 +24,7 @@ from airfoilgen.models.generator import Generator
 MODEL_FORMAT = 2
 PACKAGED = Path(__file__).parent / "packaged"
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+_LARGE_MATRIX = 2**15
 
 
 class DamagedModel(InputError):
@@ -35,8 +36,12 @@ class Bundle:
     generator: Generator
     card: Card
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, compact: bool = False) -> None:
+        """`compact` rounds the largest matrices of the denoiser and of its reader of briefs to half precision."""
         state = {name: tensor.detach().cpu().contiguous() for name, tensor in self.generator.state_dict().items()}
+        for name, tensor in state.items():
+            if compact and name.startswith(("denoiser.", "reader.")) and tensor.numel() >= _LARGE_MATRIX:
+                state[name] = tensor.half()
         weights, evaluator = safetensors.torch.save(state), self.generator.evaluator
         description = {
             "format_version": MODEL_FORMAT,
