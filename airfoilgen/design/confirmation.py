@@ -24,6 +24,8 @@ _ROUNDS, _MOST_ROUNDS = 3, 8
 # How far each round lets its tries move for a gain of 1%.
 _REACHES = (1e-3, 3e-3)
 _RIDGE = 0.3
+# In tolerances: a corrected spec that is missed by this much is out of reach.
+_HOPELESS = 20.0
 # Near neighbours of the best design, from which the correction learns.
 _NEIGHBOURS = 4
 # One wild result from XFoil must not set the slope of the correction.
@@ -41,10 +43,13 @@ class Judged(NamedTuple):
 
     @property
     def rank(self) -> tuple[float, float]:
-        """Those that pass come first, by XFoil's objective, and the others by how far they miss."""
+        """Those that pass come first, by XFoil's objective. The others go by how far they miss, in shape last."""
         if self.by_xfoil.met[0]:
             return 0.0, float(self.by_xfoil.cost)
-        return 1.0, float(self.by_xfoil.shortfalls.log1p().sum() + (self.by_xfoil.confidence < PLAUSIBLE))
+        shortfalls, subjects = self.by_xfoil.shortfalls[0], self.by_xfoil.spec.subjects
+        misses_shape = any(miss and subject.point is None for miss, subject in zip(shortfalls, subjects, strict=True))
+        distance = float(shortfalls.log1p().sum() + (self.by_xfoil.confidence < PLAUSIBLE))
+        return 2.0 if misses_shape else 1.0, distance
 
 
 def judge(found: Assessment, spec: Spec) -> Assessment:
@@ -97,6 +102,8 @@ def _refined(search: Search, solutions: Sequence[Solution], rounds: int) -> list
         corrected, correction = search.of(_corrected(spec, best, failures)), _discrepancy(pool)
         start = best.solution.candidate
         tries = [corrected.optimise(start, costs=[correction, guards.close_to(start.ordinates, r)]) for r in _REACHES]
+        if turn and min(found.violation for found in tries) > _HOPELESS:
+            break
         judged = _judge_each(corrected, spec, tries)
         if not any(each.by_xfoil.met[0] for each in judged):
             failures += 1

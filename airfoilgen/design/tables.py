@@ -138,7 +138,7 @@ def _comparison(name: str, compiled: Compiled, theirs: Assessment, changes: pl.D
             # A share of nearly nothing says nothing.
             f"{quantity} {after / before - 1:+.0%}"
             if 0.1 < after / (before or 1e-30) < 10
-            else f"{quantity} {before:z.4g} to {after:z.4g}"
+            else f"{quantity} {round(before, 5):z.4g} to {round(after, 5):z.4g}"
             for quantity, before, after, *_ in changes.filter(verdict=verdict).rows()
         ]
         sentences.append(f"{verdict.capitalize()}: {', '.join(parts) or 'nothing that is compared'}.")

@@ -24,6 +24,7 @@ from airfoilgen.spec.stall import STALL_QUANTITIES, Held, fan, stall_figures
 _UNKNOWN_MISS = 1e3
 _FREE_ANGLES = torch.arange(-10.0, 25.0)
 _FLAP_TRIALS = 7
+_NO_LIFT = 1e-4
 
 
 class Candidate(NamedTuple):
@@ -135,8 +136,8 @@ class Assessment:
 
 
 def side_of(spec: Spec, cl: Tensor) -> Tensor:
-    """1 where a point's stall is the positive one, and -1 where it is the negative one."""
-    return torch.where(spec.lift.where(spec.lift.isfinite(), cl) >= 0, 1.0, -1.0)
+    """1 where a point's stall is the positive one, and -1 where it is the negative one. No lift counts as positive."""
+    return torch.where(spec.lift.where(spec.lift.isfinite(), cl + _NO_LIFT) >= 0, 1.0, -1.0)
 
 
 def tripped(point: OperatingPoint) -> OperatingPoint:
