@@ -19,6 +19,7 @@ from airfoilgen.spec.brief import Brief
 from airfoilgen.spec.compiling import compile_brief
 from airfoilgen.spec.random_briefs import random_brief
 from airfoilgen.spec.spec import joined
+from airfoilgen.training.briefs import brief_losses
 
 from support import naca
 
@@ -101,3 +102,15 @@ def test_a_search_resumes_from_an_earlier_design(model):
     thicker = model.design({**SIMPLE, "geometry": {"thickness": {"min": 0.113}}}, resume=earlier, progress=seen.append)
     assert np.abs(seen[0].ordinates - earlier.ordinates[0]).max() < 5e-4
     assert thicker.table["thickness"][0] >= 0.113 and np.abs(thicker.ordinates - earlier.ordinates).max() < 5e-3
+
+
+def test_no_guess_of_alpha_is_taught_to_chase_a_lift_past_stall():
+    generator = airfoilgen.load().generator
+
+    def pull(lift):
+        generator.zero_grad()
+        spec = spec_of({**SIMPLE, "point": [{"cl": lift, "re": 1e5}]}, generator.evaluator)
+        brief_losses(generator, spec, bf16=False)["alpha_error"].backward()
+        return generator.reader.control[-1].weight.grad.abs().sum()
+
+    assert pull(2.4) == 0 < pull(0.6)

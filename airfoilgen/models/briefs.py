@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from airfoilgen.aero import LIFT_SLOPE
 from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.aero.polars import FARTHEST_ALPHA
 from airfoilgen.models.layers import Exact, GatedBlock, sinusoids
 from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, requests
 from airfoilgen.spec.spec import Spec
@@ -129,4 +130,5 @@ class BriefReader(nn.Module):
         own = self.control(state[spec.has_point])
         turn, travelled = own.new_zeros(*state.shape[:2], 2).index_put((spec.has_point,), own).unbind(-1)
         least, most = spec.travel.unbind(-1)
-        return reading.alpha + _ALPHA_SPREAD * turn, least.lerp(most, travelled.sigmoid())
+        alpha = (reading.alpha + _ALPHA_SPREAD * turn).clamp(-FARTHEST_ALPHA, FARTHEST_ALPHA)
+        return alpha, least.lerp(most, travelled.sigmoid())

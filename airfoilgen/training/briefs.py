@@ -28,7 +28,7 @@ _CONFIDENCE_TO_SPARE = 0.02
 # The two samples of a brief are paid to lie this far apart. The better one counts for more, which lets them try
 # different kinds of shape.
 _APART, _NEARNESS_PRICE, _WINNERS_SHARE = 0.012, 0.035, 0.75
-_GUESS_PRICE = 0.01
+_GUESS_PRICE, _LIFT_REACHED, _ATTACHED_DEGREES = 0.01, 0.01, 8.0
 # Stall is found on a coarser fan than `design` uses.
 _POLAR_STEP = 2.0
 
@@ -54,6 +54,13 @@ def _misses(found: Assessment) -> Tensor:
     return (_LARGE_MISS * (((miss.square() + 1).sqrt() - 1) / _LARGE_MISS).log1p()).sum(1)
 
 
+def _guess_error(guess: Tensor, found: Assessment) -> Tensor:
+    """Past stall, a lift that is out of reach always asks for more alpha. A guess that followed would run away."""
+    is_reached = (found.at_points("cl") - found.spec.lift).abs() < _LIFT_REACHED
+    is_followed = is_reached | (guess.abs() < _ATTACHED_DEGREES)
+    return ((guess - found.candidate.alpha.detach()).abs() * is_followed)[found.spec.has_point].mean()
+
+
 def brief_losses(generator: Generator, spec: Spec, bf16: bool) -> dict[str, Tensor]:
     """Of two samples for each brief. `briefs` is the loss, and the other terms are for the log."""
     with reduced_precision(generator.device, bf16):
@@ -75,7 +82,7 @@ def brief_losses(generator: Generator, spec: Spec, bf16: bool) -> dict[str, Tens
     )
     better, worse = cost.view(-1, 2).sort(1).values.unbind(1)
     apart = separation(*ordinates.unflatten(0, (-1, 2)).unbind(1))
-    guess_error = (samples.candidate.alpha - found.candidate.alpha.detach()).abs()[samples.spec.has_point].mean()
+    guess_error = _guess_error(samples.candidate.alpha, found)
     loss = worse.lerp(better, _WINNERS_SHARE) + _NEARNESS_PRICE * (1 - apart / _APART).relu()
     with torch.no_grad():
         # The figures are interpolated, so a lift counts as reached within its whole tolerance.
