@@ -14,7 +14,7 @@ from airfoilgen.design.watch import Watch
 from airfoilgen.spec.assessment import Candidate
 
 # SLSQP has one accuracy for the cost and the constraints, so the constraints are scaled to suit the cost's.
-ACCURACY = 2e-4
+ACCURACY = 6e-4
 _PER_TOLERANCE = 0.01
 _NUDGE = 1e-6
 # The degrees in a variable's unit, such that the cost curves about as much as along a direction of shape.
