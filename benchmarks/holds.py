@@ -16,6 +16,7 @@ from airfoilgen.geometry.stations import selig_points
 
 import baseline
 import truth
+from briefs import BRIEFS
 from harness import ROOT, load, main, show
 from random_briefs import flapped_brief, limited_brief, random_brief
 
@@ -42,6 +43,11 @@ def judged(brief, designs):
 
 def spread(errors):
     return {"points": len(errors), "median": np.median(errors), "p90": np.quantile(errors, 0.9)}
+
+
+def drag_errors(designs, verdict):
+    pairs = zip(designs.details["points"]["cd"], verdict["points"], strict=True)
+    return [abs(ours / theirs["cd"] - 1) for ours, theirs in pairs if theirs]
 
 
 def _limits(options, xfoil):
@@ -136,8 +142,7 @@ def flaps(options):
     def ratio(given):
         brief, flapped, clean = given
         verdict, weights = judged(brief, flapped), [point["weight"] for point in brief["point"]]
-        pairs = zip(flapped.details["points"]["cd"], verdict["points"], strict=True)
-        errors.extend(abs(ours / theirs["cd"] - 1) for ours, theirs in pairs if theirs)
+        errors.extend(drag_errors(flapped, verdict))
         flows = [(point | brief["flap"], truth.bounds(point["flap"])) for point in brief["point"]]
         afterwards = np.average([best_flap_drag(clean.coordinates[0], *flow) for flow in flows], weights=weights)
         return (verdict["drag"] or np.nan) / afterwards
@@ -149,6 +154,21 @@ def flaps(options):
     ratios = ratios[ratios > 0]
     show("flapped over clean", briefs=len(ratios), mean=gmean(ratios), worst=max(ratios))
     show("CD error at the flapped designs", **spread(errors))
+
+
+def mach(options):
+    """Designs for random briefs at a Mach number from 0.1 to 0.55, or less where thickness and lift allow no more."""
+    model, briefs, errors = load(options), [random_brief(seed) for seed in range(8000, 8048)], []
+    for brief, fastest in zip(briefs, np.linspace(0.1, 0.55, len(briefs)).tolist(), strict=True):
+        for point in brief["point"]:
+            point.pop("cp_min", None)
+            point["mach"] = min(fastest, 0.8 - 0.25 * point["cl"] - brief["geometry"]["thickness_at"][0]["min"])
+    results = [model.design(brief) for brief in briefs]
+    for designs, verdict in zip(
+        results, each(lambda pair: judged(*pair), zip(briefs, results, strict=True)), strict=True
+    ):
+        errors += drag_errors(designs, verdict) if verdict else []
+    show("CD error at designs with Mach", **spread(errors))
 
 
 def _random_flow(kind, random):
@@ -199,6 +219,21 @@ def sections(options):
                 for (band,), own in banded.sort("band").group_by("band", maintain_order=True):
                     medians = dict(own.group_by("by", maintain_order=True).agg(pl.col("cd").median()).rows())
                     show(f"wide, {field} band {band} of {edges}", points=len(own) // len(evaluators), **medians)
+
+
+def named(options):
+    """The briefs in `briefs/`: what they miss, and their drag at the points and with every lift 0.1 lower."""
+    model = load(options)
+
+    def figures(given):
+        brief, designs = given
+        lowered = [{key: point[key] for key in point.keys() - truth.SLACK.keys()} for point in brief["point"]]
+        lowered = {**brief, "point": [{**point, "cl": point["cl"] - 0.1} for point in lowered]}
+        verdict = judged(brief, designs)
+        return {"missed": verdict["missed"], "drag": verdict["drag"], "lower": judged(lowered, designs)["drag"]}
+
+    for name, own in zip(BRIEFS, each(figures, [(b, model.design(b)) for b in BRIEFS.values()]), strict=True):
+        show(name, **own)
 
 
 def _reach(points, flow):
@@ -257,4 +292,4 @@ def examples(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, limits, confirmed, drag, cliffs, flaps, sections, examples)
+    main(__doc__, limits, confirmed, drag, cliffs, flaps, mach, sections, named, examples)

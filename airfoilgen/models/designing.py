@@ -18,6 +18,7 @@ from airfoilgen.spec.spec import Spec
 # In degrees: how far a guess of alpha is corrected, and how far figures are then carried along their slope.
 _MOST_CORRECTION, _MOST_CARRIED = 2.0, 0.6
 _LEAST_SLOPE = 0.02
+_LAST_RADIUS_PER_GAP = 0.45
 
 
 class Samples(NamedTuple):
@@ -37,8 +38,10 @@ def sample_briefs(generator: Generator, spec: Spec, count: int, noise: Tensor) -
     alpha, flap = generator.reader.controls(reading, latent, spec)
     with torch.autocast(spec.device.type, enabled=False):
         least, most = (bound[:, 0, 0] for bound in spec.bounds_of(("te_gap",)))
-        controls = with_tail(generator.decode(latent), least.where(least == most, torch.nan), spec.symmetric)
-        csrep, ordinates, _ = sweep(controls)
+        gap, controls = least.where(least == most, torch.nan), generator.decode(latent).clone()
+        # `with_tail` would make up for any last radius, so the network's own would drift in tuning.
+        controls[:, 1, -1] = (_LAST_RADIUS_PER_GAP * gap).where(gap.isfinite(), controls[:, 1, -1])
+        csrep, ordinates, _ = sweep(with_tail(controls, gap, spec.symmetric))
     return Samples(spec, csrep, Candidate(ordinates, alpha, flap))
 
 
