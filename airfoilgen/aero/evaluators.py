@@ -10,7 +10,7 @@ from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.base.errors import InputError
 
 _NAMED: dict[str, Callable[[], Surrogate]] = {"calibrated": packaged_evaluator, "neuralfoil": neuralfoil}
-DEFAULT_EVALUATOR = "neuralfoil"
+DEFAULT_EVALUATOR = "calibrated"
 
 
 def choose_evaluator(name: str | Path | Surrogate | None = None) -> Surrogate:
