@@ -10,7 +10,7 @@ from airfoilgen.config.presets import resolve_settings
 
 from support import ROOT, STAGES, python
 
-FOLDERS = ("airfoilgen", "storage", "tasks", "flows")
+FOLDERS = ("airfoilgen", "storage", "tasks", "flows", "examples")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_settings_layer_in_order(tmp_path):
     ("arguments", "absent"),
     [
         (["--help"], {"torch", "numpy"}),
-        (["generate", "--out", "o"], {"prefect", "mlflow", "matplotlib", "aerosandbox"}),
+        (["generate", "--out", "o"], {"prefect", "mlflow", "matplotlib", "aerosandbox", "nicegui", "airfoilgen.ui"}),
         (["design", str(ROOT / "examples/hydrofoil.toml"), "--out", "o"], {"prefect", "mlflow", "aerosandbox"}),
     ],
 )

@@ -21,11 +21,12 @@ LAYERS = [
     ("api",),
     ("tasks",),
     ("flows",),
+    ("ui",),
     ("cli",),
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 # Which layers may import these.
-OUTSIDE = {"prefect": {"tasks", "flows"}, "mlflow": {"storage"}}
+OUTSIDE = {"prefect": {"tasks", "flows"}, "mlflow": {"storage"}, "nicegui": {"ui"}}
 
 
 def modules():
@@ -66,9 +67,16 @@ def test_there_is_no_import_cycle():
     TopologicalSorter({module: others & PATHS.keys() for module, others in IMPORTS.items()}).prepare()
 
 
-def test_prefect_and_mlflow_stay_in_their_layers():
+def test_prefect_mlflow_and_nicegui_stay_in_their_layers():
     uses = {(other.partition(".")[0], layer(module)) for module, others in IMPORTS.items() for other in others}
     assert {package: {user for used, user in uses if used == package} for package in OUTSIDE} == OUTSIDE
+
+
+def test_the_page_holds_no_aerodynamics_or_geometry():
+    used = {other for module, others in IMPORTS.items() if layer(module) == "ui" for other in others}
+    used_layers = {layer(other) for other in used & PATHS.keys()}
+    assert "api" in used_layers and not used_layers & {"geometry", "models", "generate"}
+    assert not {other.partition(".")[0] for other in used} & {"torch", "scipy"}
 
 
 def test_few_modules_lie_loose():

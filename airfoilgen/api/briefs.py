@@ -1,5 +1,6 @@
 """What a caller gives beside a brief: sections to compare with or improve, and earlier designs."""
 
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import torch
 from airfoilgen.base.errors import InputError
 from airfoilgen.design.solve import Options
 from airfoilgen.design.tables import Reference
-from airfoilgen.files.reader import Source
+from airfoilgen.files.reader import Section, Source, named_section
 from airfoilgen.files.safe_text import printable
 from airfoilgen.files.sections import read_profile
 from airfoilgen.spec.assessment import Candidate
@@ -17,11 +18,14 @@ from airfoilgen.spec.requests import check_count
 from airfoilgen.spec.results import Result
 
 
-def _reference(source: Source | None) -> tuple[Reference | None, tuple[str, ...]]:
+def _reference(
+    source: Source | None, known: Mapping[str, Section] | None = None
+) -> tuple[Reference | None, tuple[str, ...]]:
     """The section, and what was mended in it."""
     if source is None:
         return None, ()
-    ordinates, notes = read_profile(source)
+    given = source if known is None else known.get(str(source)) or named_section(str(source))
+    ordinates, notes = read_profile(given)
     name = PurePath(source).name.removesuffix(".dat") if isinstance(source, str | PurePath) else "the given section"
     return Reference(printable(name), ordinates), notes
 
@@ -48,13 +52,19 @@ class Prepared(NamedTuple):
     sources: list[object]
 
 
-def prepared(brief: BriefSource, start: Source | None, resume: Result | None, **options: Any) -> Prepared:
-    """`options` are the other fields of Options."""
+def prepared(
+    brief: BriefSource,
+    start: Source | None,
+    resume: Result | None,
+    references: Mapping[str, Section] | None = None,
+    **options: Any,
+) -> Prepared:
+    """`references` is as in `Model.design`, and `options` are the other fields of Options."""
     briefs, (original, mended) = read_briefs(brief), _reference(start)
     check_count(1, options["seed"], 1)
     stations, notes = [], list(mended)
     for own in briefs:
-        reference, mended = _reference(own.reference)
+        reference, mended = _reference(own.reference, references)
         stations.append(
             (own, Options(reference=reference, original=original, resume=_earlier_design(resume), **options))
         )

@@ -22,7 +22,7 @@ from airfoilgen.spec.results import Result
 if TYPE_CHECKING:
     from airfoilgen.api.fitting import Fits
     from airfoilgen.design.watch import Progress
-    from airfoilgen.files.reader import Source
+    from airfoilgen.files.reader import Section, Source
     from airfoilgen.files.sections import Sources
 
 
@@ -73,6 +73,7 @@ class Model:
         xfoil: bool = False,
         raw: bool = False,
         resume: Designs | None = None,
+        references: "Mapping[str, Section] | None" = None,
         progress: "Callable[[Progress], None] | None" = None,
         cancel: Event | None = None,
     ) -> Designs:
@@ -85,6 +86,7 @@ class Model:
 
         A brief with stations gives a family: one design for each, in their order.
         With `raw`, the generator's samples come back untouched and unsorted, each with its `met`.
+        With `references`, the brief's `reference` is one of their keys or a section's name, and never a path.
         `progress` is called for each shape that is tried. Once `cancel` is set, the search raises Cancelled.
         """
         # `generate` needs none of this, and starts faster without.
@@ -93,7 +95,8 @@ class Model:
         from airfoilgen.design.solve import design
         from airfoilgen.design.watch import Watch
 
-        given = prepared(brief, start, resume, n=n, seed=seed, xfoil=xfoil, raw=raw, watch=Watch(progress, cancel))
+        watch = Watch(progress, cancel)
+        given = prepared(brief, start, resume, references, n=n, seed=seed, xfoil=xfoil, raw=raw, watch=watch)
         if len(given.stations) == 1:
             result = design(self.generator, *given.stations[0])
         elif n != 1 or raw or start is not None or resume is not None:
@@ -110,6 +113,7 @@ class Model:
         *,
         start: "Source | None" = None,
         seed: int = 0,
+        references: "Mapping[str, Section] | None" = None,
         progress: "Callable[[Progress], None] | None" = None,
         cancel: Event | None = None,
     ) -> Designs:
@@ -122,7 +126,7 @@ class Model:
         from airfoilgen.design.sweeps import sweep_brief
         from airfoilgen.design.watch import Watch
 
-        given = prepared(brief, start, None, seed=seed, watch=Watch(progress, cancel))
+        given = prepared(brief, start, None, references, seed=seed, watch=Watch(progress, cancel))
         if len(given.stations) > 1:
             raise InputError("a sweep takes a brief for one section, not a family of stations")
         ((parsed, options),) = given.stations

@@ -43,6 +43,14 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def use_one_thread() -> None:
+    """For the rest of the process. Work of a few milliseconds loses more to waking threads than it gains."""
+    from threadpoolctl import threadpool_limits
+
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+
+
 @cache
 def keep_freed_memory() -> None:
     """Have glibc reuse large freed blocks. By default it gives each back, and every batch faults them in again."""

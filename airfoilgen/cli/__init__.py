@@ -6,7 +6,7 @@ import sys
 import typer
 
 from airfoilgen.base.errors import InputError
-from airfoilgen.cli import calibrating, dataset, designing, inspecting, models, serving, workflow
+from airfoilgen.cli import calibrating, dataset, designing, inspecting, models, page, serving, workflow
 from airfoilgen.cli.output import BAD_INPUT, FAILED, complain
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(designing.app)
 app.add_typer(inspecting.app)
+app.add_typer(page.app)
 app.add_typer(workflow.app)
 app.add_typer(calibrating.app)
 app.add_typer(serving.app)

@@ -57,8 +57,7 @@ def read_section(source: Source, array_label: str = "array") -> Section:
     try:
         return _read(Path(source), label) if isinstance(source, str | os.PathLike) else _from_array(source, label)
     except Refusal as refusal:
-        where = f", line {refusal.line}" if refusal.line else ""
-        raise InputError(f"{printable(label, 1000)}{where}: {refusal.cause}") from None
+        raise _refused(label, refusal) from None
     except OSError as error:
         raise InputError(f"{printable(label, 1000)}: cannot be read: {error.strerror}") from None
 
@@ -68,7 +67,20 @@ def named_section(name: str) -> Section:
     try:
         return _look_up(name, "no such NACA designation or database section")
     except Refusal as refusal:
-        raise InputError(f"{printable(name, 1000)}: {refusal.cause}") from None
+        raise _refused(name, refusal) from None
+
+
+def section_from(content: bytes, file_name: str) -> Section:
+    """A coordinate file that is not on this disk, such as an upload."""
+    try:
+        return _from_content(content, Path(file_name).stem, file_name)
+    except Refusal as refusal:
+        raise _refused(file_name, refusal) from None
+
+
+def _refused(label: str, refusal: Refusal) -> InputError:
+    where = f", line {refusal.line}" if refusal.line else ""
+    return InputError(f"{printable(label, 1000)}{where}: {refusal.cause}")
 
 
 def read_sections(sources: Iterable[Source]) -> list[Section | InputError]:
@@ -129,13 +141,16 @@ def _look_up(name: str, otherwise: str) -> Section:
 
 def _parse(path: Path, source: str) -> Section:
     with path.open("rb") as file:
-        content = file.read(SIZE_LIMIT + 1)
+        return _from_content(file.read(SIZE_LIMIT + 1), path.stem, source)
+
+
+def _from_content(content: bytes, stem: str, source: str) -> Section:
     if len(content) > SIZE_LIMIT:
         raise Refusal(f"the file is over the limit of {SIZE_LIMIT:,} bytes for a coordinate file")
     table = find_table(decode(content))
     notes = list(table.notes)
     points = _outline(*points_of(table, notes), is_symmetric(table), notes)
-    return Section(name_of(table) or printable(path.stem), source, points, tuple(notes))
+    return Section(name_of(table) or printable(stem), source, points, tuple(notes))
 
 
 def _outline(listed: Points, lines: Indices, symmetric: bool, notes: list[str]) -> NDArray[np.float64]:

@@ -27,9 +27,9 @@ Sources = Source | Iterable[Source]
 _MOST_NAMED = 3
 
 
-def read_profile(source: Source) -> tuple[Tensor, tuple[str, ...]]:
+def read_profile(source: Source | Section) -> tuple[Tensor, tuple[str, ...]]:
     """One section's profile (2, N), and what was mended in it."""
-    section = read_section(source)
+    section = source if isinstance(source, Section) else read_section(source)
     return torch.from_numpy(place([section.points]).ordinates[0]).float(), section.notes
 
 

@@ -4,7 +4,6 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -88,23 +87,6 @@ def class_scatter(values: np.ndarray, accuracy: np.ndarray) -> Figure:
     axes.grid(color="0.3", linewidth=0.5)
     axes.set_title("Raw samples at Re 2e6 and alpha 0, and the share in each class asked for", fontsize=11)
     return figure
-
-
-def draw_polars(panels: Sequence[Axes], rows: pl.DataFrame, colour: str, style: str = "-") -> None:
-    """Lift against drag, and lift and moment against alpha, with XFoil's figures as dots where `rows` has them."""
-    for axes, (across, up) in zip(panels, (("cd", "cl"), ("alpha", "cl"), ("alpha", "cm")), strict=True):
-        axes.plot(rows[across], rows[up], style if len(rows) > 1 else "s", color=colour, linewidth=1.2)
-        if "xfoil_cl" in rows:
-            axes.plot(
-                rows.get_column(f"xfoil_{across}", default=rows[across]),
-                rows[f"xfoil_{up}"],
-                "o",
-                color=colour,
-                ms=4,
-                mfc="none",
-            )
-        axes.set(xlabel=across.upper().replace("ALPHA", "alpha, degrees"), ylabel=up.upper())
-        axes.grid(True, alpha=0.3)
 
 
 def legend(axes: Axes) -> None:
