@@ -26,6 +26,10 @@ def _round_values(low: float, high: float, intervals: int) -> tuple[float, ...]:
     return tuple(np.round(MaxNLocator(intervals, steps=[1, 2, 5, 10]).tick_values(low, high), 12).tolist())
 
 
+def signed(number: str) -> str:
+    return number.replace("-", "\N{MINUS SIGN}")
+
+
 class Axis(NamedTuple):
     """`start` is at the left or the bottom, and may be the greater end."""
 
@@ -61,7 +65,7 @@ class Axis(NamedTuple):
         """Each one's share of the axis, and its text."""
         values = _round_values(*sorted((self.start, self.end)), self.intervals) if self.intervals else ()
         shares = self.share(values).tolist()
-        texts = (f"{value:zg}".replace("-", "\N{MINUS SIGN}") for value in values)
+        texts = (signed(f"{value:zg}") for value in values)
         return [(share, text) for share, text in zip(shares, texts, strict=True) if -1e-6 <= share <= 1 + 1e-6]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airfoilgen.aero.evaluator import Performance, Surrogate
+from airfoilgen.aero.evaluator import PLAUSIBLE, Performance, Surrogate
 from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.aero.polars import FARTHEST_ALPHA, STALL_AFTERMATH, attached_range
 
@@ -71,8 +71,9 @@ def polar_of(evaluator: Surrogate, ordinates: np.ndarray, flow: OperatingPoint, 
     alpha, attached = polar["alpha"], polar.attached()
     low, high = alpha[attached][0] - STALL_AFTERMATH, alpha[attached][-1] + STALL_AFTERMATH
     least, most = min(lifts, default=0.0), max(lifts, default=0.0)
+    known = alpha[polar["confidence"] >= PLAUSIBLE]
     if most >= -least:
-        low = polar.alpha_at(min(least, 0) - _FAR_SIDE_LIFT)
+        low = max(polar.alpha_at(min(least, 0) - _FAR_SIDE_LIFT), known.min(initial=polar.alpha_at(least)))
     else:
-        high = polar.alpha_at(max(most, 0) + _FAR_SIDE_LIFT)
+        high = min(polar.alpha_at(max(most, 0) + _FAR_SIDE_LIFT), known.max(initial=polar.alpha_at(most)))
     return polar.take((alpha >= low - 1) & (alpha <= high + 1))

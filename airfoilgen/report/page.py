@@ -121,6 +121,7 @@ def render_report(result: Result) -> str:
         "designs.html",
         title=brief.name if brief else "Generated airfoils",
         objective=brief and brief.objective,
+        order=panels.PLOTS,
         result=result,
         designs=designs,
         listed=narrowed(listed.drop("xfoil_converged", "raw", strict=False), ("name", "station", "value")),

@@ -14,12 +14,13 @@ from airfoilgen.geometry.envelope import circles
 from airfoilgen.geometry.flap import deflected
 from airfoilgen.geometry.stations import STATIONS, selig_points
 from airfoilgen.geometry.usable import convexity
-from airfoilgen.report.charts import Axis, Chart, Dots, Line, Mark, Rings, Text
+from airfoilgen.report.charts import Axis, Chart, Dots, Line, Mark, Rings, Text, signed
 from airfoilgen.report.curves import Polar
 
 MAIN, REFERENCE, XFOIL, FAILED = "#1f4e79", "#9aa3ad", "#111827", "#c0392b"
 _PALETTE = ("#1f77b4", "#d9730d", "#2a9d5c", "#9b59b6", "#d6457f", "#0f9aa8", "#8c6d31", "#7a8b12", "#5b5fc7")
 
+PLOTS = ("shape", "nose", "tail", "polar", "lift", "moment", "pressure", "glide", "transition", "curvature")
 # Each plot of a polar: its title, the columns that run across, and the column that runs up.
 POLAR_PLOTS = {
     "polar": ("Drag polar", ("cd",), "cl"),
@@ -32,7 +33,7 @@ _LABELS = {"alpha": "\N{GREEK SMALL LETTER ALPHA}", "glide": "L/D", "transition_
 # The drag polar runs to this many times the least drag, unless a point lies beyond.
 _DRAG_SHOWN = 3.2
 # In chords: the least height of the section's plot, and the least width of a zoom.
-_LEAST_HEIGHT, _LEAST_ZOOM = 0.2, 0.08
+_LEAST_HEIGHT, _LEAST_ZOOM = 0.26, 0.05
 _SPINE = np.linspace(0, 1, 65) ** 0.7
 # The last stations are too close to show curvature well.
 _BENT = slice(0, -4)
@@ -82,17 +83,17 @@ def shape_charts(outlines: Sequence[Outline], csrep: np.ndarray | None = None) -
             bends.append(Line(STATIONS[1:-1][_BENT], bend, outline.colour, f"{outline.kind} {side}"))
     return {
         "shape": whole,
-        "nose": _zoom("Nose", lines, every[..., STATIONS < _LEAST_ZOOM / 2], left=0),
-        "tail": _zoom("Tail", lines, every[..., STATIONS > 1 - _LEAST_ZOOM / 2], left=1),
+        "nose": _zoom("Nose", lines, every[..., STATIONS < _LEAST_ZOOM / 2], is_tail=False),
+        "tail": _zoom("Tail", lines, every[..., STATIONS > 1 - _LEAST_ZOOM / 2], is_tail=True),
         "curvature": Chart("Curvature", Axis("x/c", 0, 1), Axis("c/r", -2, 4), bends),
     }
 
 
-def _zoom(title: str, lines: Sequence[Line], near: np.ndarray, left: int) -> Chart:
-    """A square round the ordinates that are `near` the nose, at x = 0, or the tail."""
+def _zoom(title: str, lines: Sequence[Line], near: np.ndarray, is_tail: bool) -> Chart:
+    """A square round the ordinates that are `near` the nose or the tail."""
     half = Axis.around("", 0, max(1.1 * np.abs(near).max(), _LEAST_ZOOM / 2)).end
-    start = 1 - 1.75 * half if left else -0.25 * half
-    return Chart(title, Axis("", start, start + 2 * half, intervals=3), Axis("", -half, half, intervals=0), lines, True)
+    start = 1 - 1.75 * half if is_tail else -0.25 * half
+    return Chart(title, Axis("", start, start + 2 * half, intervals=4), Axis("", -half, half, intervals=0), lines, True)
 
 
 def with_flap(chart: Chart, ordinates: np.ndarray, flow: OperatingPoint) -> Chart:
@@ -158,7 +159,10 @@ def _pressure_chart(traces: Sequence[Trace]) -> Chart:
         marks.append(Line(x, cp, trace.colour, trace.kind))
         if trace.kind == "main":
             peak = cp.argmin()
-            marks += [Dots(x[peak], cp[peak], trace.colour), Text(x[peak], cp[peak], f"{cp[peak]:z.2f}", trace.colour)]
+            marks += [
+                Dots(x[peak], cp[peak], trace.colour),
+                Text(x[peak], cp[peak], signed(f"{cp[peak]:z.2f}"), trace.colour),
+            ]
     span = Axis.around("Cp", 1.0, -0.5, *(1.1 * cp.min() for _, cp in curves))
     return Chart("Pressure", Axis("x/c", -0.02, 1), Axis("Cp", span.end, span.start), marks)
 

@@ -117,7 +117,7 @@ class GroupForm:
         with box("group") as self.element:
             with box("title"):
                 widgets.heading(group.title)
-                self._adder = widgets.choice("", []).props('display-value="Add" borderless', remove="outlined")
+                self._adder = widgets.choice(None, []).props('display-value="Add" borderless', remove="outlined")
                 self._adder.on_value_change(lambda event: self._add(event.value))
                 widgets.labelled(self._adder, f"Add to {group.title}")
                 if isinstance(index := group.key[-1], int):

@@ -111,7 +111,7 @@ def repairing() -> Job:
     def run(work: Work) -> Change:
         before = judged(work)
         if before.summary["met"]:
-            before = replace(before, notes=("It meets the brief, and needs no repair.", *before.notes))
+            before = replace(before, reply="It meets the brief, and needs no repair.")
             return lambda state: with_verdict(state, before)
         table, shape = work.state.draft.table, work.state.shape
         watch = Watch(_reporting(work, "Repairing"), work.cancel)

@@ -11,7 +11,7 @@ from nicegui import background_tasks, events, ui
 from pydantic import BaseModel, ConfigDict
 
 from airfoilgen.api.model import Model
-from airfoilgen.report.panels import POLAR_PLOTS
+from airfoilgen.report.panels import PLOTS, POLAR_PLOTS
 from airfoilgen.ui import edits, jobs, widgets
 from airfoilgen.ui.board import Board, slot
 from airfoilgen.ui.brief_form import BriefForm
@@ -24,7 +24,6 @@ from airfoilgen.ui.speed_dialog import SpeedDialog
 from airfoilgen.ui.state import Change, History, State
 from airfoilgen.ui.widgets import box
 
-_CHARTS = ("shape", "nose", "tail", *POLAR_PLOTS, "pressure", "curvature")
 _TABS = ("Brief", "Flow", "Shape", "Explore", "TOML")
 
 
@@ -68,8 +67,8 @@ class Page:
                     slot("activity", "activity")
                 slot("key", "key")
                 with ui.element("div").classes("plots"):
-                    for name in _CHARTS:
-                        slot(name, "polar" if name in POLAR_PLOTS else "").style(f"grid-area: {name}")
+                    for name in PLOTS:
+                        slot(name, "polar" if name in POLAR_PLOTS else "")
                 slot("readout", "readout")
             slot("findings", "findings").props("role=region aria-label=Findings tabindex=0")
         self._client.on_connect(self._start)

@@ -18,7 +18,7 @@ _POINT_LIMITS |= {"stall_drop": ("max",), "trip_loss": ("max",)}
 _SHAPE_LIMITS = dict.fromkeys(("thickness", "thickness_position", "camber", "area", "nose_radius", "te_angle"), _BOTH)
 _SHAPE_LIMITS |= {"hollow": ("max",), "tail_curvature": ("max",), "rear_thickness": ("min",)}
 _HALF_BAND = 0.15
-_ORDER = {name: rank for rank, name in enumerate((*_LIFTS, *_REYNOLDS, "weight", *_POINT_FLOW, "flap"))}
+_ORDER = (*_LIFTS, *_REYNOLDS, "weight", *_POINT_FLOW, *KNOBS)
 
 
 class Row(NamedTuple):
@@ -51,7 +51,7 @@ def groups_of(table: Table) -> tuple[Group, ...]:
 
 
 def _rows(group: Key, table: Table) -> Iterator[Row]:
-    for name in sorted(table.keys() & KNOBS.keys(), key=lambda name: (_ORDER.get(name, len(_ORDER)), name)):
+    for name in sorted(table.keys() & KNOBS.keys(), key=_ORDER.index):
         key, label, value = (*group, name), KNOBS[name].label, table[name]
         if name == "cl_band":
             yield from (Row((*key, end), name, f"CL {word}", None) for end, word in enumerate(("from", "to")))

@@ -142,7 +142,7 @@ def _brief_marks(table: Table, drag: Axis) -> Iterator[Mark]:
             for end, word in enumerate(("from", "to")):
                 yield Handle(x, lifts[end], f"{name} {end}", f"{title}: CL {word} {lifts[end]:g}", BRIEF, "end")
         yield Handle(x, middle, name, f"{title}: CL {' to '.join(f'{lift:g}' for lift in lifts)}", BRIEF, "numbered")
-        yield Text(x, middle, str(index + 1), "#fff", "number")
+        yield Text(x, middle, str(index + 1), "#fff", "numeral")
 
 
 def _grip_marks(shape: Shape) -> Iterator[tuple[str, list[Mark]]]:

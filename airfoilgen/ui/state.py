@@ -48,6 +48,8 @@ class Verdict:
     advice: tuple[Advice, ...] = ()
     # Why no design meets the brief.
     conflict: str | None = None
+    # The answer to something that the user asked for, where there is nothing else to show for it.
+    reply: str | None = None
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def text_field(label: str, value: str = "") -> ui.input:
     return ui.input(label, value=value).props(f"{_FIELD} stack-label spellcheck=false autocomplete=off")
 
 
-def choice(label: str, options: list[str] | dict[Any, str], value: Any = None) -> ui.select:
+def choice(label: str | None, options: list[str] | dict[Any, str], value: Any = None) -> ui.select:
     made = ui.select(options, label=label, value=value)
     return made.props(f"{_FIELD} options-dense transition-duration=0")
 
