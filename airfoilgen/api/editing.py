@@ -6,27 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from airfoilgen.api.briefs import prepared
 from airfoilgen.api.designs import Designs
 from airfoilgen.api.model import Model
 from airfoilgen.design import confirmation, guards
 from airfoilgen.design.finishing import Finished
-from airfoilgen.design.solve import design, search_for
+from airfoilgen.design.problem import Term
+from airfoilgen.design.proposals import propose
+from airfoilgen.design.solve import Options, design, search_for
 from airfoilgen.design.tables import brief_result
 from airfoilgen.design.watch import Watch
 from airfoilgen.files.reader import Section
 from airfoilgen.files.sections import read_profile
 from airfoilgen.geometry.envelope import circles
 from airfoilgen.geometry.extract import GOOD_FIT, extract
-from airfoilgen.geometry.measures import describe
+from airfoilgen.geometry.measures import REVERSAL_STATIONS, curvature, describe
 from airfoilgen.geometry.pulling import Part, pull
+from airfoilgen.report.tables import middles
 from airfoilgen.spec.assessment import Candidate, assess, reassess
 from airfoilgen.spec.brief import Brief, BriefSource
+from airfoilgen.spec.compiling import Compiled
 
 References = Mapping[str, Section] | None
-# In a repair, moving the surfaces this far in the root mean square weighs as much as 1% of the objective.
-_REPAIR_REACH = 1e-4
+# In a repair, each of these weighs as much as 1% of the objective: moving the surfaces this far, and changing their
+# curvature this much, in the root mean square. By distance alone, the nearest section that is thick enough has a lump.
+_REPAIR_MOVE, _REPAIR_BEND = 2e-4, 0.02
 
 
 class Grip(NamedTuple):
@@ -66,7 +72,7 @@ class Shape:
         return cls(name, designs.ordinates[row], designs.csrep[row])
 
     def pulled(self, grip: Grip, distance: float, reach: float) -> "Shape":
-        """Always a valid section. `distance` is upward and in chords, and `reach` is a share of the spine."""
+        """Always a valid section, and never a wavier one. `distance` is upward and in chords, and `reach` is a share of the spine."""
         csrep, ordinates, _ = pull(torch.from_numpy(self.csrep), *grip, distance, reach)
         return Shape(self.name, ordinates[0].numpy(), csrep[0].numpy())
 
@@ -78,11 +84,37 @@ class Shape:
         return {name: float(value) for name, value in describe(torch.from_numpy(self.ordinates)).items()}
 
 
+def _station(brief: BriefSource, references: References) -> tuple[Brief, Options]:
+    return prepared(Brief.read(brief), None, None, references, seed=0).stations[0]
+
+
+def _compiled(model: Model, brief: BriefSource, references: References) -> tuple[Compiled, Options]:
+    parsed, options = _station(brief, references)
+    return search_for(model.generator, parsed, options)[0], options
+
+
 @torch.no_grad()
 def check_brief(model: Model, brief: BriefSource, references: References = None) -> None:
     """Raise the InputError that `design` would, without its search."""
     for station in prepared(brief, None, None, references, seed=0).stations:
         search_for(model.generator, *station)
+
+
+class Sample(NamedTuple):
+    shape: Shape
+    # For each of the brief's points, the flow's fields in the middle of its band.
+    flows: list[dict[str, float]]
+
+
+@torch.no_grad()
+def sample(model: Model, brief: BriefSource, references: References = None) -> Sample:
+    """The generator's first raw sample, in a fraction of the time that `design` takes to measure it too."""
+    compiled, _ = _compiled(model, brief, references)
+    csrep, ordinates, guesses = propose(model.generator, compiled.spec, count=1, seed=0)
+    point = guesses.point(compiled.spec) if guesses else compiled.spec.point
+    fields = {name: np.broadcast_to(value, (1, len(compiled.numbers))) for name, value in point.as_dict().items()}
+    flows = [{name: float(values[0, index]) for name, values in fields.items()} for index in middles(compiled.numbers)]
+    return Sample(Shape("raw sample", ordinates[0].numpy(), csrep[0].numpy()), flows)
 
 
 @torch.no_grad()
@@ -99,8 +131,7 @@ def judge(
 
     `flaps` are angles for the points, which stand if the brief is met with them. Otherwise the best are sought.
     """
-    ((parsed, options),) = prepared(Brief.read(brief), None, None, references, seed=0).stations
-    compiled, _ = search_for(model.generator, parsed, options)
+    compiled, options = _compiled(model, brief, references)
     spec, ordinates, found = compiled.spec, torch.from_numpy(shape.ordinates)[None], None
     if spec.has_free_flap and len(flaps) == spec.point_count and not (spec.alpha.isnan() & spec.lift.isnan()).any():
         flap = torch.tensor([flaps]).clamp(*spec.travel.unbind(-1))
@@ -112,12 +143,18 @@ def judge(
     return Designs.of(brief_result(compiled, model.evaluator, finished, by_xfoil, options.reference))
 
 
+def _bent_like(original: Tensor) -> Term:
+    bend = curvature(original)[:, REVERSAL_STATIONS]
+    return lambda found: 0.01 * ((curvature(found)[..., REVERSAL_STATIONS] - bend) / _REPAIR_BEND).square().mean((1, 2))
+
+
 def repair(
     model: Model, brief: BriefSource, shape: Shape, *, references: References = None, watch: Watch | None = None
 ) -> Designs:
     """The section that meets the brief and lies nearest to the shape. If there is none, `missed` has the closest."""
-    ((parsed, options),) = prepared(Brief.read(brief), None, None, references, seed=0, watch=watch or Watch()).stations
+    parsed, options = _station(brief, references)
     ordinates = torch.from_numpy(shape.ordinates)
     start = Candidate(ordinates, torch.empty(0), torch.empty(0))
-    options = replace(options, resume=start, costs=[guards.close_to(ordinates, _REPAIR_REACH)])
+    costs = guards.close_to(ordinates, _REPAIR_MOVE), _bent_like(ordinates)
+    options = replace(options, resume=start, costs=costs, watch=watch or Watch())
     return Designs.of(design(model.generator, parsed, options))

@@ -67,7 +67,8 @@ def constrain(controls: Tensor) -> Tensor:
     return torch.stack([height, radius + (lifted.cummax(1).values - lifted)], 1)
 
 
-def _attempt(csrep: Tensor) -> tuple[Swept, Tensor]:
+def attempt(csrep: Tensor) -> tuple[Swept, Tensor]:
+    """The profiles of constrained CS-Reps as they are, and whether each (B,) is valid."""
     contacts = find_contacts(csrep)
     ordinates = ordinates_at(csrep, contacts)
     return Swept(csrep, ordinates, contacts), is_sound(ordinates.detach()) & ~contacts.folded
@@ -76,15 +77,15 @@ def _attempt(csrep: Tensor) -> tuple[Swept, Tensor]:
 def sweep(controls: Tensor) -> Swept:
     """Decode any finite control values (B, 2, K) to valid CS-Reps and their profiles. Differentiable."""
     csrep = constrain(controls)
-    swept, valid = _attempt(csrep)
+    swept, valid = attempt(csrep)
     if valid.all():
         return swept
     plain, retreats = plain_section(csrep), csrep.new_tensor(_RETREATS)
     offenders = (~valid).nonzero()[:, 0]
     with torch.no_grad():
         candidates = constrain(csrep[offenders, None].lerp(plain, retreats[:, None, None]).flatten(0, 1))
-        first_valid = _attempt(candidates)[1].view(len(offenders), -1).byte().argmax(1)
-    moved = _attempt(constrain(csrep[offenders].lerp(plain, retreats[first_valid, None, None])))[0]
+        first_valid = attempt(candidates)[1].view(len(offenders), -1).byte().argmax(1)
+    moved = attempt(constrain(csrep[offenders].lerp(plain, retreats[first_valid, None, None])))[0]
 
     def merge(kept: Tensor, replacement: Tensor) -> Tensor:
         return kept.index_copy(0, offenders, replacement)

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from airfoilgen.geometry.csrep import Swept, constrain, sweep, with_tail
+from airfoilgen.geometry.csrep import Swept, attempt, constrain, sweep, with_tail
 from airfoilgen.geometry.envelope import control_places, spline_basis
-from airfoilgen.geometry.measures import te_gap
+from airfoilgen.geometry.measures import MOST_REVERSALS, reversals, te_gap
 
 Part = Literal["spine", "circle"]
-# If a pull is too far for a valid section, the greatest of these shares of it that gives one is taken.
-_SHARES = torch.linspace(1, 0, 17)
-_SHARP = 1e-6
+# What is tried in turn: these times the reach, and then each of them at these shares of the distance.
+_WIDENINGS = (1.0, 1.2, 1.5, 2.0, 3.0)
+_SHARES = 0.8 ** torch.arange(1.0, 15.0)
+_SHARP, _NEARLY = 1e-6, 1.03
 
 
 def _direction(csrep: Tensor, part: Part, t: float, reach: float) -> Tensor:
@@ -29,19 +30,33 @@ def _direction(csrep: Tensor, part: Part, t: float, reach: float) -> Tensor:
     return csrep.new_tensor(direction / (direction @ spline_basis(np.array(t))).sum())
 
 
+def _reversals(ordinates: Tensor) -> Tensor:
+    """(B, 4): each surface's, and those that it nearly has, which rounding in a file could bring out."""
+    return torch.cat([reversals(ordinates), reversals(_NEARLY * ordinates)], 1)
+
+
 @torch.no_grad()
 def pull(csrep: Tensor, part: Part, t: float, distance: float, reach: float) -> Swept:
     """A batch of one valid section, whose spine at circle t is `distance` higher, or whose radius is that much more.
 
-    `reach` is how far along t the change spreads. The trailing edge keeps its gap.
+    `reach` is how far along t the change spreads. It spreads farther if the section would be faulty or wavy, and if
+    that does not help, the pull stops short. The trailing edge keeps its gap.
     """
-    gap = te_gap(sweep(csrep[None]).ordinates)
-    gap, symmetric = gap.where(gap > _SHARP, 0), torch.tensor([False])
-    change = distance * _direction(csrep, part, t, reach)
-    for shares in _SHARES.split([1, len(_SHARES) - 1]):
-        wanted = constrain(csrep + shares[:, None, None] * change)
+    start = sweep(csrep[None])
+    most, gap = _reversals(start.ordinates).clamp_min(MOST_REVERSALS), te_gap(start.ordinates)
+
+    def first_usable(controls: Tensor) -> Swept | None:
         # `sweep` would mend an offender by changing all of it, and the section would jump under the hand.
-        is_valid = (sweep(wanted).csrep - wanted).abs().amax((1, 2)) < _SHARP
-        if is_valid.any():
-            return sweep(with_tail(wanted[is_valid][:1], gap, symmetric))
-    return sweep(csrep[None])
+        swept, is_valid = attempt(constrain(controls))
+        is_usable = is_valid & (_reversals(swept.ordinates) <= most).all(1)
+        return attempt(swept.csrep[is_usable][:1])[0] if is_usable.any() else None
+
+    changes = distance * torch.stack([_direction(csrep, part, t, reach * wider) for wider in _WIDENINGS])
+    pulled = first_usable(csrep + changes) or first_usable(
+        csrep + (_SHARES[:, None, None, None] * changes).flatten(0, 1)
+    )
+    if pulled is None:
+        return start
+    if gap < _SHARP:
+        return pulled
+    return first_usable(with_tail(pulled.csrep, gap, symmetric=torch.tensor([False]))) or pulled

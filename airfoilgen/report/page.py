@@ -54,7 +54,7 @@ def _reference_trace(designs: Result, theirs: Candidate, points: pl.DataFrame, i
 def _design_plots(designs: Result, row: int, reference: Reference) -> Plots:
     """A polar in the flow of each of the brief's points."""
     ordinates, points, traces, legend = designs.ordinates[row], _points_of(designs, row), [], []
-    by_number = {points["point"][index]: index for index in middles(points)}
+    by_number = {points["point"][index]: index for index in middles(points["point"])}
     for number, index in by_number.items():
         colour, flow = panels.colour(number - 1), OperatingPoint.from_row(points.row(index, named=True))
         if reference:
@@ -81,11 +81,11 @@ def _overlay(designs: Result, reference: Reference) -> Plots:
     outlines, traces, legend = _reference_outline(reference), [], []
     first = _points_of(designs, 0)
     if reference:
-        traces.append(_reference_trace(designs, reference[1], first, middles(first)[0], panels.REFERENCE))
+        traces.append(_reference_trace(designs, reference[1], first, middles(first["point"])[0], panels.REFERENCE))
         legend.append((reference[0], panels.REFERENCE, "line"))
     for row, colour in panels.overlaid(min(len(designs), _MOST_LISTED)).items():
         points = _points_of(designs, row)
-        flow = OperatingPoint.from_row(points.row(middles(points)[0], named=True))
+        flow = OperatingPoint.from_row(points.row(middles(points["point"])[0], named=True))
         outlines.append(Outline(designs.ordinates[row], colour))
         traces.append(_trace(designs, designs.ordinates[row], flow, points["cl"], colour))
         legend.append((label_of(designs.table, row), colour, "line"))

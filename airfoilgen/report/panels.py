@@ -18,7 +18,7 @@ from airfoilgen.report.charts import Axis, Chart, Dots, Line, Mark, Rings, Text,
 from airfoilgen.report.curves import Polar
 
 MAIN, REFERENCE, XFOIL, FAILED = "#1f4e79", "#9aa3ad", "#111827", "#c0392b"
-_PALETTE = ("#1f77b4", "#d9730d", "#2a9d5c", "#9b59b6", "#d6457f", "#0f9aa8", "#8c6d31", "#7a8b12", "#5b5fc7")
+_PALETTE = ("#2f8fdd", "#d6457f", "#2a9d5c", "#9b59b6", "#d9a00d", "#0f9aa8", "#8c6d31", "#7a8b12", "#5b5fc7")
 
 PLOTS = ("shape", "nose", "tail", "polar", "lift", "moment", "pressure", "glide", "transition", "curvature")
 # Each plot of a polar: its title, the columns that run across, and the column that runs up.
@@ -30,8 +30,8 @@ POLAR_PLOTS = {
     "transition": ("Transition", ("transition_upper", "transition_lower"), "cl"),
 }
 _LABELS = {"alpha": "\N{GREEK SMALL LETTER ALPHA}", "glide": "L/D", "transition_upper": "x/c"}
-# The drag polar runs to this many times the least drag, unless a point lies beyond.
-_DRAG_SHOWN = 3.2
+# The drag polar runs to this many times the least drag or, if a point lies beyond that, to at most that many.
+_DRAG_SHOWN, _MOST_DRAG_SHOWN = 3.2, 8.0
 # In chords: the least height of the section's plot, and the least width of a zoom.
 _LEAST_HEIGHT, _LEAST_ZOOM = 0.26, 0.05
 _SPINE = np.linspace(0, 1, 65) ** 0.7
@@ -126,7 +126,9 @@ def polar_charts(traces: Sequence[Trace], drags: Sequence[float] = (), lifts: Se
         axes[name] = Axis.around(_LABELS.get(name, name.upper()), *(trace.polar[name] for trace in traces))
     axes["cl"] = Axis.around("CL", *(1.04 * trace.polar["cl"] for trace in traces), 1.04 * np.array(lifts))
     least = max(float(trace.polar["cd"].min()) for trace in traces)
-    axes["cd"] = Axis.around("CD", 0, _DRAG_SHOWN * least, 1.25 * np.array(drags), intervals=5)
+    axes["cd"] = Axis.around(
+        "CD", 0, _DRAG_SHOWN * least, np.minimum(1.25 * np.array(drags), _MOST_DRAG_SHOWN * least), intervals=5
+    )
     axes["transition_upper"] = Axis("x/c", 0, 1)
 
     charts = {}

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 _MOST_COLUMNS = 10
 
 
-def middles(points: pl.DataFrame) -> list[int]:
-    """For each of a brief's points, the row of one design's points that is in the middle of its band."""
-    _, firsts, counts = np.unique(points["point"].to_numpy(), return_index=True, return_counts=True)
+def middles(numbers: ArrayLike) -> list[int]:
+    """For each of a brief's points, the index of the middle of its band, given the number of each sample's point."""
+    _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
     return (firsts + counts // 2).tolist()
 
 

@@ -46,10 +46,10 @@ class Board(ui.element, component="assets/board.js"):
         part("plots", self._plots, shapes, view, state.verdict, state.draft.table["point"], self.held)
         part("marks", lambda: words.marks(state), judgement, state.draft.table)
         part("findings", lambda: words.findings(state), judgement, state.shape.notes)
-        part("collection", lambda: words.collection(state), state.collection, state.shape)
+        part("collection", lambda: words.collection(state), state.collection, state.chosen)
         part("measures", lambda: words.measures(state), shapes)
         slots |= {"status": words.status(state), "activity": words.activity(state, self._session.progress)}
-        slots["key"] = words.legend(state)
+        slots |= {"key": words.legend(state), "stop": words.stop(state)}
 
         fresh = {name: html for name, html in slots.items() if self._sent.get(name) != html}
         # A new frame is empty.

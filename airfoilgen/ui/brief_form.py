@@ -169,7 +169,5 @@ class GroupForm:
         if not self._adder.options:
             self._adder.set_options(list(self._additions(state)))
         for row, made in self._rows.items():
-            value, theirs = value_at(state.draft.table, row.key), None
-            if isinstance(value, str) and state.verdict:
-                theirs = next((check.get("reference") for check in state.verdict.checks_of(row)), None)
-            made.show(value, theirs)
+            value = value_at(state.draft.table, row.key)
+            made.show(value, state.verdict.cited(row) if state.verdict and isinstance(value, str) else None)

@@ -7,7 +7,7 @@ from nicegui import ui
 
 from airfoilgen.aero.flows import describe_flow
 from airfoilgen.ui import widgets
-from airfoilgen.ui.exports import command_for, export
+from airfoilgen.ui.exports import cited_files, command_for, export
 from airfoilgen.ui.knobs import parse
 from airfoilgen.ui.session import THREADS, Session
 from airfoilgen.ui.state import State
@@ -56,8 +56,9 @@ class DownloadDialog:
     def show(self, state: State) -> None:
         if self._dialog.value:
             command = command_for(state, self._flags)
+            beside = "".join(f", with {name} beside it" for name in cited_files(state))
             self._about.text = (
-                "This gives the same section on the command line:"
+                f"This gives the same section on the command line{beside}:"
                 if command
                 else "The section that is shown is not the brief's own design, so keep its coordinates too."
             )

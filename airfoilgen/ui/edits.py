@@ -15,7 +15,7 @@ from airfoilgen.ui import jobs
 from airfoilgen.ui.drafts import Draft, Key, Table, changed
 from airfoilgen.ui.knobs import KNOBS, tidy
 from airfoilgen.ui.sources import with_references
-from airfoilgen.ui.state import Job, State
+from airfoilgen.ui.state import Job, State, flow_of
 
 _NARROWEST_BAND = 0.02
 
@@ -41,7 +41,7 @@ def with_draft(state: State, draft: Draft) -> State:
     Brief.parse(draft.table, "")
     sources, draft = with_references(state.sources, draft)
     state = replace(state, draft=draft, sources=sources, point=min(state.point, len(draft.table["point"]) - 1))
-    return replace(state, jobs=(jobs.judging(),), problem=None) if state.is_kept else designed(state)
+    return replace(state, origin="kept", jobs=(jobs.judging(),), problem=None) if state.is_kept else designed(state)
 
 
 def with_table(state: State, table: Table) -> State:
@@ -94,7 +94,8 @@ def with_conditions(state: State, index: int | None, conditions: Conditions) -> 
 
 def with_brief_opened(state: State, draft: Draft) -> State:
     sources, draft = with_references(state.sources, draft)
-    fresh = replace(state, draft=draft, sources=sources, collection=None, point=0, follows=True, alpha=None)
+    fresh = replace(state, draft=draft, sources=sources, verdict=None, collection=None)
+    fresh = replace(fresh, point=0, follows=True, alpha=None)
     return designed(fresh)
 
 
@@ -125,7 +126,8 @@ def with_flow(state: State, **fields: Any) -> State:
 
 def following(state: State, point: int) -> State:
     """With the plots in the flow of one of the brief's points, and the cursor at its lift."""
-    flow = state.verdict.flow_at(point) if state.verdict else state.flow
+    point = min(point, len(state.draft.table["point"]) - 1)
+    flow = flow_of(state.verdict.middles, point) if state.verdict else state.flow
     owed = state.jobs if flow == state.flow else _without(state.jobs, "xfoil")
     return replace(state, flow=flow, point=point, follows=True, alpha=None, jobs=owed)
 
@@ -144,7 +146,7 @@ def with_pin(state: State, shape: Shape | None) -> State:
 
 def with_search(state: State, job: Job) -> State:
     """The job in place of any slow ones that are owed."""
-    return replace(state, jobs=(*_without(state.jobs, "search", "xfoil", "check"), job), problem=None)
+    return replace(state, jobs=(*_without(state.jobs, "search", "xfoil"), job), problem=None)
 
 
 def with_xfoil(state: State) -> State:
@@ -155,4 +157,5 @@ def with_xfoil(state: State) -> State:
 
 
 def stopped(state: State) -> State:
-    return replace(state, jobs=_without(state.jobs, "search", "xfoil"))
+    owed = _without(state.jobs, "search", "xfoil")
+    return replace(state, jobs=owed if state.is_judged else (*owed, jobs.judging()))

@@ -17,8 +17,8 @@ from airfoilgen.ui.state import State
 from airfoilgen.ui.widgets import Complaint, box
 
 MOST_CHOICES, MOST_VALUES = 16, 60
-# A sweep is first offered over this share of its slider, either side of the brief's value.
-_USUAL_REACH = 0.08
+# A sweep is first offered round the brief's value, by steps of this share of its slider.
+_USUAL_VALUES, _USUAL_STEP = 9, 0.02
 
 
 def _count(text: str, most: int) -> int:
@@ -50,7 +50,7 @@ class ExploreForm:
             self._key = widgets.choice("Number to sweep", {}).on_value_change(self._offer_range)
         with box("line"):
             self._ends = [widgets.text_field(label) for label in ("From", "To")]
-            self._steps = widgets.text_field("Values", "9")
+            self._steps = widgets.text_field("Values", str(_USUAL_VALUES))
             for field in (*self._ends, self._steps):
                 field.on("keydown.enter", self._sweep)
             widgets.button("Sweep", self._sweep)
@@ -78,12 +78,12 @@ class ExploreForm:
             state, knob = self._session.state, KNOBS[row.name]
             value = value_at(state.draft.table, row.key)
             if isinstance(value, str):
-                checks = state.verdict.checks_of(row) if state.verdict else []
-                value = next((check["reference"] for check in checks if check.get("reference")), knob.usual)
+                value = (state.verdict and state.verdict.cited(row)) or knob.usual
             middle, low, high = (knob.position(each) / knob.step for each in (value, knob.low, knob.high))
-            reach = max(_USUAL_REACH * (high - low), 1)
-            for field, end in zip(self._ends, (max(middle - reach, min(low, middle)), middle + reach), strict=True):
-                field.value = text_of(knob.value(round(end) * knob.step))
+            length = (_USUAL_VALUES - 1) * max(round(_USUAL_STEP * (high - low)), 1)
+            first = round(max(min(middle - length / 2, max(high, middle) - length), min(low, middle)))
+            for field, end in zip(self._ends, (first, first + length), strict=True):
+                field.value = text_of(knob.value(end * knob.step))
 
     def _sweep(self) -> None:
         with self._sweep_complaint.catching():

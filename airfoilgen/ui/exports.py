@@ -15,7 +15,6 @@ from airfoilgen.report.page import render_report
 from airfoilgen.ui.jobs import judged
 from airfoilgen.ui.state import State, Verdict, Work
 
-BRIEF_FILE = "brief.toml"
 POLAR_FORMATS = ("xfoil", "aerodyn")
 
 
@@ -31,8 +30,8 @@ def export(model: Model, state: State, kind: str, chord: float) -> File:
         return File(f"{stem}.toml", state.draft.toml().encode())
     verdict = state.verdict if state.verdict and state.is_judged else judged(Work.unwatched(model, state))
     if kind == "report":
-        is_sweep = state.collection is not None and state.collection.kind == "sweep" and state.origin == "chosen"
-        designs = state.collection.designs if state.collection and is_sweep else verdict.designs
+        is_together = state.chosen is not None and not verdict.is_by_xfoil
+        designs = state.collection.designs if state.collection and is_together else verdict.designs
         return File(f"{stem}.html", render_report(designs).encode())
     if kind in FORMATS:
         suffix = ".lednicer.dat" if kind == "lednicer" else FORMATS[kind].suffix
@@ -75,17 +74,21 @@ def _save_everything(model: Model, state: State, verdict: Verdict, folder: Path,
     if state.collection and state.collection.designs is not verdict.designs:
         state.collection.designs.save(folder / state.collection.kind, list(FORMATS), chord, report=True)
     _save_polars(model, state, verdict, folder / "polars", list(POLAR_FORMATS))
-    (folder / BRIEF_FILE).write_text(state.draft.toml(), encoding="utf-8")
+    (folder / f"{folder.name}.toml").write_text(state.draft.toml(), encoding="utf-8")
     # `design` finds a brief's reference beside it.
-    for name in {table.get("reference", "") for table in state.draft.stations} & state.sources.keys():
-        if content := state.sources[name].content:
-            (folder / name).write_bytes(content)
+    for name, content in cited_files(state).items():
+        (folder / name).write_bytes(content)
+
+
+def cited_files(state: State) -> dict[str, bytes]:
+    cited = {table.get("reference") for table in state.draft.stations}
+    return {name: source.content for name, source in state.sources.items() if name in cited and source.content}
 
 
 def command_for(state: State, flags: str) -> str | None:
     """The command that gives the section that is shown from the brief's file, if one does."""
     kind = state.collection.kind if state.collection and state.origin == "chosen" else state.origin
-    options = {"finished": "", "closest": "", "family": "", "raw": None if state.draft.is_family else "--raw"}
+    options = {"finished": "", "closest": "", "family": ""}
     if state.collection:
         options["choices"] = f"-n {state.collection.asked}"
     if (own := options.get(kind)) is None or not state.is_judged:

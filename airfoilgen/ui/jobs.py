@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from airfoilgen.api.confirming import xfoil_polar
 from airfoilgen.api.designs import Designs
-from airfoilgen.api.editing import Shape, judge, repair
+from airfoilgen.api.editing import Shape, judge, repair, sample
 from airfoilgen.base.errors import InputError
 from airfoilgen.design.watch import Progress, Watch
 from airfoilgen.report.curves import polar_of
 from airfoilgen.report.tables import label_of
-from airfoilgen.ui.drafts import Table, changed, undotted
+from airfoilgen.spec.brief import REFERENCE
+from airfoilgen.ui.drafts import Table, changed, undotted, value_at
 from airfoilgen.ui.knobs import tidy
+from airfoilgen.ui.rows import groups_of
 from airfoilgen.ui.state import Change, Collection, Job, Kind, Origin, Simulation, State, Verdict, Work
 
 _STAGES = {"explaining": "Naming the conflict", "varying": "Varying the best design"}
@@ -27,9 +29,7 @@ def _verdict(shape: Shape, table: Table, designs: Designs, conflict: str | None 
 
 
 def with_verdict(state: State, verdict: Verdict) -> State:
-    point = min(state.point, len(verdict.middles) - 1)
-    flow = verdict.flow_at(point) if state.follows else state.flow
-    return replace(state, shape=verdict.shape, verdict=verdict, point=point, flow=flow)
+    return replace(state, shape=verdict.shape, verdict=verdict).in_flow_of(verdict.middles)
 
 
 def _showing(result: Designs, name: str, origin: Origin, table: Table) -> Change:
@@ -58,11 +58,26 @@ def _design(work: Work, label: str, n: int = 1) -> Designs:
     return work.model.design(document, n, references=references, progress=_reporting(work, label), cancel=work.cancel)
 
 
+def _with_known_numbers(table: Table, last: Verdict | None) -> Table:
+    """With the reference's values as they were last measured, since measuring it takes longer than a sample does."""
+    groups = groups_of(table)
+    if last is None or last.table.get("reference") != table.get("reference") or groups_of(last.table) != groups:
+        return table
+    for row in (row for group in groups for row in group.rows):
+        if value_at(table, row.key) == REFERENCE and (number := last.cited(row)) is not None:
+            table = changed(table, row.key, number)
+    return table
+
+
 def sampling() -> Job:
     def run(work: Work) -> Change:
-        table = work.state.draft.table
-        sample = work.model.design(table, raw=True, references=work.state.references)
-        return _showing(sample, "raw sample", "raw", table)
+        state = work.state
+        try:
+            shape, flows = sample(work.model, _with_known_numbers(state.draft.table, state.verdict), state.references)
+        except InputError:
+            # A number that is out of date may be what is wrong.
+            shape, flows = sample(work.model, state.draft.table, state.references)
+        return lambda later: replace(later, shape=shape, origin="raw").in_flow_of(flows)
 
     return Job("Sampling", run, "preview")
 
@@ -128,7 +143,12 @@ def _collecting(kind: Kind, result: Designs, made_in: State, asked: int, first: 
     designs = result if len(result) or result.missed is None else result.missed
     shapes = tuple(Shape.of_design(label_of(designs.table, row), designs, row) for row in range(len(designs)))
     collection = Collection(kind, designs, made_in.draft, shapes, asked, result.shortfall)
-    return lambda state: choosing(replace(state, collection=collection), first)
+
+    def change(state: State) -> State:
+        chosen = choosing(replace(state, collection=collection), first)
+        return replace(chosen, jobs=(*chosen.jobs, *state.jobs))
+
+    return change
 
 
 def choosing(state: State, row: int) -> State:
@@ -138,13 +158,14 @@ def choosing(state: State, row: int) -> State:
         return state
     designs, draft, shape = collection.designs, collection.draft, collection.shapes[row]
     state = replace(state, shape=shape, origin="chosen", problem=None)
+    if collection.kind == "family":
+        draft = replace(draft, current=row)
+    state = replace(state, point=min(state.point, len(draft.table["point"]) - 1))
     if collection.kind == "sweep":
         value = tidy(designs.table["value"][row])
         flaps = designs.details["points"].filter(name=designs.table["name"][row])["flap"].to_list()
         draft = draft.with_table(changed(draft.table, undotted(designs.swept or ""), value))
         return replace(state, draft=draft, jobs=(judging(flaps),))
-    if collection.kind == "family":
-        draft = replace(draft, current=row)
     verdict = Verdict(shape, draft.table, designs, row, conflict=collection.shortfall)
     return replace(with_verdict(state, verdict), draft=draft, jobs=(_advising(verdict),))
 

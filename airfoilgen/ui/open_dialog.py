@@ -50,7 +50,9 @@ class OpenDialog:
 
     def _by_name(self) -> None:
         widgets.heading("A section by its name")
-        self._name = widgets.text_field("Section name").props('autofocus placeholder="such as e387, clarky or naca2412"')
+        self._name = widgets.text_field("Section name").props(
+            'autofocus placeholder="such as e387, clarky or naca2412"'
+        )
         self._name.on_value_change(self._suggest).on("keydown.enter", lambda: self._look_up(self._name.value))
         self._suggestions = ui.element("q-card-section").classes("box actions suggestions")
         self._name_complaint = Complaint(self._name)

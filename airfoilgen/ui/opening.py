@@ -13,7 +13,7 @@ from airfoilgen.base.errors import InputError
 from airfoilgen.base.toml import parse_toml, read_toml
 from airfoilgen.files.reader import read_section
 from airfoilgen.spec.brief import read_briefs
-from airfoilgen.ui import edits
+from airfoilgen.ui import edits, jobs
 from airfoilgen.ui.drafts import Draft, Table
 from airfoilgen.ui.sources import file_name, find, with_file
 from airfoilgen.ui.state import State, Work
@@ -48,6 +48,8 @@ def with_uploads(state: State, files: Sequence[tuple[str, bytes]], is_pinned: bo
         if not _is_brief(name):
             state = replace(state, sources=with_file(state.sources, name, content))
     if not briefs:
+        if state.draft.table.get("reference") in {file_name(name) for name, _ in files}:
+            state = replace(state, origin="kept", jobs=(jobs.judging(),))
         return with_section(state, file_name(files[-1][0]), is_pinned)
     name, content = briefs[0]
     return edits.with_brief_opened(state, _draft(parse_toml(decode(content), file_name(name)), name))
@@ -58,7 +60,10 @@ def _with_local(state: State, name: str) -> State:
     read_section(name)
     if not os.path.isfile(name):  # noqa: PTH113  # Path's can raise
         return state
-    return replace(state, sources=with_file(state.sources, name, Path(name).read_bytes()))
+    content, earlier = Path(name).read_bytes(), state.sources.get(file_name(name))
+    if earlier and earlier.content != content:
+        raise InputError(f"two of the brief's references are named {file_name(name)}; rename one")
+    return replace(state, sources=with_file(state.sources, name, content))
 
 
 def first_state(model: Model, given: str | None) -> State:

@@ -65,6 +65,7 @@ class Page:
                 with ui.element("div").classes("bar"):
                     slot("status", "status")
                     slot("activity", "activity")
+                    slot("stop", "stop")
                 slot("key", "key")
                 with ui.element("div").classes("plots"):
                     for name in PLOTS:

@@ -14,7 +14,7 @@ from airfoilgen.report.charts import Axis, Chart, Dots, Handle, Line, Mark, Ring
 from airfoilgen.report.curves import Polar, figures_at, polar_of
 from airfoilgen.report.panels import FAILED, MAIN, REFERENCE, XFOIL, Outline, Trace
 from airfoilgen.ui.drafts import Table, lifts_of
-from airfoilgen.ui.state import State
+from airfoilgen.ui.state import State, Verdict, flow_of
 
 BRIEF, CIRCLE = "#d9730d", "#0f8a96"
 # The brief's points stand side by side at the left of the drag polar, at these shares of its width.
@@ -59,7 +59,8 @@ class Scene:
 
         charts = panels.shape_charts([Outline(shape.ordinates, *style) for shape, *style in shown], state.shape.csrep)
         charts["shape"] = panels.with_flap(charts["shape"], state.shape.ordinates, state.flow)
-        charts |= panels.polar_charts(self.traces, lifts=lifts)
+        drags = [middle["cd"] for middle in state.verdict.middles] if state.verdict else []
+        charts |= panels.polar_charts(self.traces, drags, lifts)
         charts = self._with_figures(charts, state)
         if state.collection and state.collection.kind == "sweep":
             charts["sweep"] = _sweep_chart(state)
@@ -72,10 +73,7 @@ class Scene:
 
     def _traces(self, state: State, shown: list[Member], polars: list[Polar]) -> list[Trace]:
         """The pressures are at the cursor's lift, as sections are compared at equal lift."""
-        alpha = state.alpha
-        if alpha is None:
-            middles = state.verdict.middles if state.verdict else [{"cl": 0.0}]
-            alpha = polars[-1].alpha_at(middles[min(state.point, len(middles) - 1)]["cl"])
+        alpha = _usual_alpha(state, polars[-1]) if state.alpha is None else state.alpha
         own = figures_at(self._evaluator, state.shape.ordinates, state.flow, alpha)
         others = [
             figures_at(self._evaluator, member.shape.ordinates, state.flow, polar.alpha_at(own["cl"][0]))
@@ -95,8 +93,7 @@ class Scene:
             for cp in theirs["cp"][np.abs(theirs["alpha"] - main.at["alpha"][0]) < _SAME_ANGLE]:
                 charts = panels.with_pressure(charts, cp, XFOIL, "xfoil")
         if state.verdict and state.verdict.shape is state.shape:
-            points = panels.figures_of(state.verdict.points)
-            charts["polar"] = charts["polar"].plus(Dots(points["cd"], points["cl"], BRIEF, "point"))
+            charts["polar"] = charts["polar"].plus(*_point_marks(state.verdict, state.flow))
         limit = state.draft.table["point"][state.point].get("cp_min") if state.follows else None
         if isinstance(limit, dict) and isinstance(limit.get("min"), int | float):
             charts["pressure"] = charts["pressure"].plus(Line([-1, 2], limit["min"], BRIEF, "limit"))
@@ -120,11 +117,31 @@ class Scene:
         return float(polar["alpha"][distances.argmin()])
 
 
+def _usual_alpha(state: State, polar: Polar) -> float:
+    """That of the point that was last followed, or of the middle of its band."""
+    point = state.draft.table["point"][state.point]
+    if lifts := lifts_of(point):
+        return polar.alpha_at(sum(lifts) / len(lifts))
+    measured = state.verdict.middles[state.point :] if state.verdict else []
+    return point.get("alpha", measured[0]["alpha"] if measured else 0.0)
+
+
+def _point_marks(verdict: Verdict, flow: OperatingPoint) -> Iterator[Mark]:
+    """The section's figures at the brief's points. One in another flow is off the curve, so it is pale and numbered."""
+    points = verdict.points
+    numbers, cd, cl = (points[name].to_numpy() for name in ("point", "cd", "cl"))
+    for index, middle in enumerate(verdict.middles):
+        own, is_elsewhere = numbers == index + 1, flow_of(verdict.middles, index) != flow
+        yield Dots(cd[own], cl[own], BRIEF, "point elsewhere" if is_elsewhere else "point")
+        if is_elsewhere:
+            yield Text(middle["cd"], middle["cl"], str(index + 1), BRIEF)
+
+
 def _sweep_chart(state: State) -> Chart:
     assert state.collection
     designs = state.collection.designs
     curve = designs.details["sweep"]
-    chosen = curve.filter([shape is state.shape for shape in state.collection.shapes])
+    chosen = curve.clear() if state.chosen is None else curve[state.chosen]
     chart = panels.sweep_chart(designs.swept or "", curve)
     return chart.plus(Dots(chosen["value"].to_numpy(), chosen.to_series(1).to_numpy(), BRIEF, "cursor"))
 

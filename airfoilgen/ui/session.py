@@ -105,9 +105,8 @@ class Session:
         outcome = loop.run_in_executor(THREADS, job.run, Work(self.model, self.state, cancel, tell))
         outcome.add_done_callback(lambda _: self._stirred.set())
         # A quick job is waited for, so that a fast hand never has several running. A slow one is left to end itself.
-        is_quick = job.kind in ("preview", "check")
         try:
-            await self._until(lambda: outcome.done() or not (is_quick or self._is_due(job)))
+            await self._until(lambda: outcome.done() or (job.is_slow and not self._is_due(job)))
             if outcome.done():
                 self._conclude(job, outcome)
         finally:

@@ -1,7 +1,7 @@
 """All that a tab shows, as one value that is never changed. Undo, redo and a reload each just show another."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event
@@ -23,8 +23,15 @@ from airfoilgen.ui.rows import Row
 
 MOST_UNDONE = 200
 # Where the section that is shown came from.
-Origin = Literal["raw", "finished", "closest", "edited", "repaired", "opened", "chosen"]
+Origin = Literal["raw", "finished", "closest", "edited", "repaired", "opened", "chosen", "kept"]
 Kind = Literal["choices", "sweep", "family"]
+
+
+def flow_of(points: Sequence[Mapping[str, Any]], index: int) -> OperatingPoint:
+    """That of one of a brief's points, from the figures of each. It has no alpha, and is rounded as it is shown."""
+    figures = points[min(index, len(points) - 1)]
+    names = (FLOW_FIELDS.keys() & figures.keys()) - {"alpha"}
+    return OperatingPoint(**{name: round(figures[name], FLOW_FIELDS[name].decimals) for name in names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +73,7 @@ class Verdict:
     @cached_property
     def middles(self) -> list[dict[str, Any]]:
         """For each of the brief's points, the figures in the middle of its band."""
-        return [self.points.row(index, named=True) for index in middles(self.points)]
+        return [self.points.row(index, named=True) for index in middles(self.points["point"])]
 
     @property
     def is_by_xfoil(self) -> bool:
@@ -83,10 +90,9 @@ class Verdict:
             name = rf"point {index + 1}( at CL \S+)? {'cl' if name == 'cl_band' else name}"
         return [check for check in self.checks if re.fullmatch(name, check["requirement"])]
 
-    def flow_at(self, point: int) -> OperatingPoint:
-        figures = self.middles[min(point, len(self.middles) - 1)]
-        names = (FLOW_FIELDS.keys() & figures.keys()) - {"alpha"}
-        return OperatingPoint(**{name: round(figures[name], FLOW_FIELDS[name].decimals) for name in names})
+    def cited(self, row: Row) -> float | None:
+        """The reference's value of a limit. Of a band's several, the first."""
+        return next((check.get("reference") for check in self.checks_of(row)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +143,10 @@ class Job:
     # Seconds of quiet to wait for, so that it takes no time from a hand that is still moving.
     pause: float = 0.0
 
+    @property
+    def is_slow(self) -> bool:
+        return self.kind in ("search", "xfoil")
+
 
 @dataclass(frozen=True)
 class State:
@@ -173,8 +183,18 @@ class State:
         return self.pinned or (cited.shape if cited else None)
 
     @property
+    def chosen(self) -> int | None:
+        """Which of the collection's designs is shown."""
+        shapes = self.collection.shapes if self.collection else ()
+        return shapes.index(self.shape) if self.shape in shapes else None
+
+    @property
     def is_judged(self) -> bool:
         return self.verdict is not None and self.verdict.shape is self.shape and self.verdict.table == self.draft.table
+
+    def in_flow_of(self, points: Sequence[Mapping[str, Any]]) -> "State":
+        """With the plots in the flow of the point that they follow, if they do."""
+        return replace(self, flow=flow_of(points, self.point)) if self.follows else self
 
     @property
     def xfoil_polar(self) -> Polar | None:

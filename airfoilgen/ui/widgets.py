@@ -130,6 +130,9 @@ class NumberRow:
                 self._slider.props.update(wanted)
 
     def _slide(self, position: float) -> None:
+        # The last move can arrive after the release.
+        if self._gesture is None and position == self._slider.props.get("model-value"):
+            return
         self._gesture = self._gesture or uuid4()
         with self.complaint.catching():
             self._on_value(self._knob.value(position), self._gesture)

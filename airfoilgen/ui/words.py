@@ -16,7 +16,7 @@ from airfoilgen.ui.knobs import KNOBS
 from airfoilgen.ui.rows import groups_of
 from airfoilgen.ui.scene import BRIEF, Scene, members
 from airfoilgen.ui.session import Progress
-from airfoilgen.ui.state import State, Verdict
+from airfoilgen.ui.state import State
 
 _LOADER = PackageLoader("airfoilgen.ui", "assets")
 _ORIGINS = {
@@ -25,6 +25,7 @@ _ORIGINS = {
     "closest": "Closest miss",
     "edited": "Edited by hand",
     "repaired": "Repaired",
+    "kept": "Kept shape",
 }
 _READ_OUT = {"alpha": "\N{GREEK SMALL LETTER ALPHA}", "cl": "CL", "cd": "CD", "cm": "CM", "glide": "L/D"}
 _READ_OUT["cp_min"] = "Cp min"
@@ -34,39 +35,38 @@ def _part(name: str, **content: Any) -> str:
     return str(getattr(templates(_LOADER).get_template("slots.html").module, name)(**content))
 
 
-def _objective(verdict: Verdict) -> str:
-    return verdict.table.get("objective", "drag")
-
-
 def status(state: State) -> str:
-    verdict, figures = state.verdict, []
-    if verdict is None or state.problem:
-        outcome = "missed", state.problem or ""
+    measured = state.shape.measures()
+    figures = [(name, f"{measured[name]:z.2%}") for name in ("thickness", "camber")]
+    if state.problem:
+        outcome = "missed", state.problem
+    elif state.verdict is None or not state.is_judged:
+        outcome = "stale", "Not checked yet"
     else:
-        missed = [check["requirement"] for check in verdict.checks if not check["met"]]
-        where = " in XFoil" if verdict.is_by_xfoil else ""
-        if verdict.summary["met"]:
-            outcome = "met", f"Meets the brief{where}"
-        else:
-            outcome = "missed", f"Misses{where} {', '.join(missed)}" if missed else "Too fine a shape to judge"
-        aim = _objective(verdict)
-        figures = [(aim, cell(aim, verdict.summary[aim]))]
-        if verdict.is_by_xfoil:
-            figures.append(("XFoil", cell(f"xfoil_{aim}", verdict.summary[f"xfoil_{aim}"])))
-        figures += [(name, f"{verdict.summary[name]:z.2%}") for name in ("thickness", "camber")]
+        outcome, summary = _outcome(state.verdict), state.verdict.summary
+        aim = state.verdict.table.get("objective", "drag")
+        names = {aim: aim, f"xfoil_{aim}": "in XFoil"}
+        figures += [(label, cell(name, summary[name])) for name, label in names.items() if name in summary]
     title = _ORIGINS.get(state.origin, state.shape.name)
-    return _part("status", origin=state.origin, title=title, outcome=outcome, figures=figures, stale=_is_stale(state))
+    return _part("status", origin=state.origin, title=title, outcome=outcome, figures=figures)
 
 
-def _is_stale(state: State) -> bool:
-    return bool(state.verdict and state.verdict.shape is not state.shape and not state.problem)
+def _outcome(verdict: Verdict) -> tuple[str, str]:
+    """A class of the style sheet, and the words."""
+    subject = "In XFoil it" if verdict.is_by_xfoil else "It"
+    if verdict.summary["met"]:
+        return "met", f"{subject} meets the brief"
+    missed = [check["requirement"] for check in verdict.checks if not check["met"]]
+    return "missed", f"{subject} misses {', '.join(missed)}" if missed else "Its shape is faulty, or too fine to judge"
 
 
 def activity(state: State, progress: Progress | None) -> str:
-    if not state.jobs:
-        return ""
-    can_stop = any(job.kind in ("search", "xfoil") for job in state.jobs)
-    return _part("activity", progress=progress or Progress(state.jobs[0].label), can_stop=can_stop)
+    return _part("activity", progress=progress or Progress(state.jobs[0].label)) if state.jobs else ""
+
+
+def stop(state: State) -> str:
+    """Apart from the progress, which would be drawn anew in the middle of a click."""
+    return _part("stop") if any(job.is_slow for job in state.jobs) else ""
 
 
 def legend(state: State) -> str:
