@@ -204,7 +204,7 @@ def test_xfoil_ranks_and_the_report_shows_it(model, tmp_path):
         page.goto((tmp_path / "report.html").as_uri())
         assert page.title() == page.inner_text("h1") == name
         assert [url for url in asked if not url.startswith("data:")] == [(tmp_path / "report.html").as_uri()]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+        assert page.locator("details[open] .dots.xfoil circle").count() > 0
         assert f"{designs.table['xfoil_drag'][0]:.5f}" in page.inner_text("#designs")
         assert page.locator("details .missed").count() == 0 and "Best real section" in page.inner_text("#reference")
         second = page.locator("details").nth(1)

@@ -1,6 +1,6 @@
 """XFoil's polar of one section, a few angles at a time, so that it can be watched and stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -23,10 +23,24 @@ def xfoil_polar(ordinates: np.ndarray, flow: OperatingPoint, low: float, high: f
     runs = [start + steps for start in np.arange(0, high, width)]
     runs += [start - steps for start in np.arange(-_STEP, low, -width)]
     runs.sort(key=lambda angles: abs(angles[0]))
-    parts, together = [], min(core_count(), _MOST_AT_ONCE)
+    parts, together = list[Polar](), min(core_count(), _MOST_AT_ONCE)
     for first in range(0, len(runs), together):
-        angles = torch.tensor(np.array(runs[first : first + together]).T, dtype=torch.float32)
-        profiles = torch.from_numpy(ordinates).expand(angles.shape[1], -1, -1)
-        parts.append(Polar.of(angles, XFoil().along(profiles, flow.at(angles))))
+        parts += _with_second_tries(ordinates, flow, runs[first : first + together])
         polar = Polar.join(parts)
         yield polar.take((polar["alpha"] >= low) & (polar["alpha"] <= high)), min((first + together) / len(runs), 1)
+
+
+def _with_second_tries(ordinates: np.ndarray, flow: OperatingPoint, runs: Sequence[np.ndarray]) -> list[Polar]:
+    """One failure spoils the angles after it, so a run that has one is tried from its other end too."""
+    polar = _run(ordinates, flow, runs)
+    is_failed = np.isnan(polar["cl"])
+    if not is_failed.any():
+        return [polar]
+    failed = polar["alpha"][is_failed]
+    again = _run(ordinates, flow, [angles[::-1] for angles in runs if np.isin(angles, failed).any()])
+    return [polar.take(~is_failed), again.take(np.isin(again["alpha"], failed))]
+
+
+def _run(ordinates: np.ndarray, flow: OperatingPoint, runs: Sequence[np.ndarray]) -> Polar:
+    angles = torch.tensor(np.array(runs).T, dtype=torch.float32)
+    return Polar.of(angles, XFoil().along(torch.from_numpy(ordinates).expand(len(runs), -1, -1), flow.at(angles)))

@@ -72,7 +72,7 @@ class Shape:
         return cls(name, designs.ordinates[row], designs.csrep[row])
 
     def pulled(self, grip: Grip, distance: float, reach: float) -> "Shape":
-        """Always a valid section, and never a wavier one. `distance` is upward and in chords, and `reach` is a share of the spine."""
+        """Valid, and never turned wavy. `distance` is upward and in chords, and `reach` is a share of the spine."""
         csrep, ordinates, _ = pull(torch.from_numpy(self.csrep), *grip, distance, reach)
         return Shape(self.name, ordinates[0].numpy(), csrep[0].numpy())
 

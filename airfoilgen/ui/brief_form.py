@@ -35,7 +35,7 @@ class BriefForm:
             self._symmetric = ui.checkbox("Symmetric").props("dense")
             self._symmetric.on_value_change(lambda event: self._set(("geometry", "symmetric"), event.value or None))
             self._kept = ui.checkbox("Keep this shape").props('dense title="Judge it as the brief changes"')
-            self._kept.on_value_change(lambda event: self._edit(lambda now: _kept(now, event.value)))
+            self._kept.on_value_change(lambda event: self._edit(lambda now: replace(now, is_kept=event.value)))
             self._complaint = Complaint().classes("wide")
         for name, field in self._texts.items():
             field.on("change", lambda event, name=name: self._set((name,), event.args.strip() or None))
@@ -104,10 +104,6 @@ class BriefForm:
         for form in earlier.values():
             form.element.delete()
         self._board.forget_marks()
-
-
-def _kept(state: State, is_kept: bool) -> State:
-    return replace(state, is_kept=is_kept)
 
 
 class GroupForm:

@@ -144,9 +144,18 @@ def with_pin(state: State, shape: Shape | None) -> State:
     return replace(state, pinned=shape)
 
 
+def with_pin_toggled(state: State) -> State:
+    """A copy is pinned, so that it is drawn at once and not only after the next edit."""
+    return with_pin(state, None if state.pinned else replace(state.shape))
+
+
 def with_search(state: State, job: Job) -> State:
     """The job in place of any slow ones that are owed."""
     return replace(state, jobs=(*_without(state.jobs, "search", "xfoil"), job), problem=None)
+
+
+def with_repair(state: State) -> State:
+    return with_search(state, jobs.repairing())
 
 
 def with_xfoil(state: State) -> State:

@@ -10,6 +10,7 @@ from airfoilgen.files.safe_text import printable
 from airfoilgen.spec.brief import REFERENCE
 
 Value = float | str
+_LONGEST = 40
 
 
 class Knob(NamedTuple):
@@ -85,13 +86,13 @@ def tidy(number: float) -> float:
 
 def parse(text: str, may_cite: bool = False) -> Value:
     """A number as people type one, or if it `may_cite`, the word for the reference's value."""
-    text = printable(text, 60)
+    text = text.strip()
     if may_cite and len(text) > 2 and REFERENCE.startswith(text.lower()):
         return REFERENCE
-    written = toml_number(text)
+    written = toml_number(text) if len(text) <= _LONGEST else None
     if written is None or not math.isfinite(float(written)):
         also = f', or "{REFERENCE}"' if may_cite else ""
-        raise InputError(f"{text!r} is not a number; write one such as 0.12, 12% or 500k{also}")
+        raise InputError(f"{printable(text, _LONGEST)!r} is not a number; write one such as 0.12, 12% or 500k{also}")
     return tidy(float(written))
 
 

@@ -118,7 +118,7 @@ def additions(table: Table, group: Key, own: Mapping[str, Any]) -> dict[str, Add
         "alpha": ("a fixed alpha", round(float(own.get("alpha") or KNOBS["alpha"].usual), 1)),
     }
     for name, (label, value) in ways.items():
-        if name not in part:
+        if name not in part and (name != "alpha" or "re" in part):
             choices[label] = setting(*(((other,), None) for other in _LIFTS), ((name,), value))
     # The point's middle keeps its Reynolds number.
     if "re" in part:

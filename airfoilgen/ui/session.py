@@ -57,6 +57,10 @@ class Session:
         """A change that is part of the last step."""
         self._become(replace(self.history, present=change(self.state)))
 
+    def touch(self) -> None:
+        """Have the state shown again, changed or not."""
+        self._on_change()
+
     def undo(self) -> None:
         self._become(self.history.undone())
 
@@ -96,7 +100,9 @@ class Session:
         def hear(words: str, share: float | None, change: Change | None) -> None:
             if self._is_due(job) and not cancel.is_set():
                 self.progress = Progress(words, share)
-                self.amend(change or (lambda state: state))
+                self.touch()
+                if change:
+                    self.amend(change)
 
         def tell(words: str, share: float | None, change: Change | None) -> None:
             if not cancel.is_set():

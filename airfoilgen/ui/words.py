@@ -16,7 +16,7 @@ from airfoilgen.ui.knobs import KNOBS
 from airfoilgen.ui.rows import groups_of
 from airfoilgen.ui.scene import BRIEF, Scene, members
 from airfoilgen.ui.session import Progress
-from airfoilgen.ui.state import State
+from airfoilgen.ui.state import State, Verdict
 
 _LOADER = PackageLoader("airfoilgen.ui", "assets")
 _ORIGINS = {
