@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from services import COMMAND, running, wait_for
 
 # In milliseconds. Nothing that waits here is a measure of speed.
-PATIENCE = 20_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 
 

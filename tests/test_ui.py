@@ -292,19 +292,18 @@ def test_choices_a_sweep_and_a_family(tab):
     assert [station["geometry"]["thickness"]["min"] for station in brief(tab)["station"]] == [0.14, 0.17]
 
 
-def test_a_note_adds_its_point(tab):
-    # A laminar section, whose drag bucket ends between these lifts.
+def test_a_note_on_a_sharp_stall_adds_its_point(tab):
     tab.page.get_by_role("checkbox", name="Keep this shape").click()
     tab.click("Open")
-    tab.enter("Section name", "naca662215")
-    tab.settle("66")
-    text = "[geometry]\nhollow = { max = 9 }\ntail_curvature = { max = 99 }\nrear_thickness = { min = 0 }\n"
+    tab.enter("Section name", "naca0009")
+    tab.settle("NACA 0009")
     tab.show("TOML")
-    tab.field("TOML").fill(text + "[guards]\nconfidence = 0\n[[point]]\ncl = 0.35\nre = 6e6\n")
+    tab.field("TOML").fill("[geometry]\nte_gap = { max = 0.01 }\n[[point]]\ncl = 0.3\nre = 3e6\n")
     tab.click("Apply")
-    tab.page.locator(".advice", has_text="Drag rises").get_by_role("button", name="Add its point").first.click()
-    expect(tab.button("Flow of point 2")).to_be_visible()
-    assert brief(tab)["point"][1] == {"cl": 0.45, "re": 6e6, "weight": 0.3}
+    tab.page.locator(".advice", has_text="The stall is sharp").get_by_role("button", name="Add its point").click()
+    expect(tab.slot("status")).to_contain_text("misses point 2 stall_drop")
+    added = brief(tab)["point"][1]
+    assert (added["cl"], added["re"], added["weight"]) == (0.3, 3e6, 0) and added["stall_drop"]["max"] < 0.2
 
 
 def test_xfoil_can_be_stopped_and_is_laid_over_the_polar(tab):

@@ -98,6 +98,13 @@ def test_a_station_is_added_edited_alone_and_removed(first):
     assert inner.point == outer.point and family.without_station() == first.draft
 
 
+def test_a_key_that_is_added_last_stays_out_of_the_tables_before_it():
+    single = Draft(({**edits.starter(None).table, "objective": "glide", "flap": {"hinge": 0.8}, "reference": "e387"},))
+    family = single.with_station().with_table({**single.table, "reference": "rg15", "guards": {"margin": 2}})
+    for draft in (single, family):
+        assert tomllib.loads(draft.toml()) == draft.document()
+
+
 def test_speed_chord_and_water_set_a_point(first):
     state = edits.with_conditions(first, 0, conditions("fresh water", speed=10, chord=0.1139))
     assert state.draft.table["point"][0] == {"cl_band": [0.2, 0.8], "re": 1_000_000, "cp_min": {"min": -1.99}}

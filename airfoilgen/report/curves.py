@@ -12,8 +12,8 @@ from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.aero.polars import FARTHEST_ALPHA, STALL_AFTERMATH, attached_range
 
 _ANGLES = torch.arange(-FARTHEST_ALPHA + 4, FARTHEST_ALPHA + 0.1, 0.25)
-# Away from the side that a section works on, its polar is followed only to this lift.
-_FAR_SIDE_LIFT = 0.5
+# Away from the side that a section works on, its polar is followed only this far past zero, and while it is no guess.
+_FAR_SIDE_LIFT, _FAR_SIDE_DEGREES = 0.5, 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,14 @@ def polar_of(evaluator: Surrogate, ordinates: np.ndarray, flow: OperatingPoint, 
     alpha, attached = polar["alpha"], polar.attached()
     low, high = alpha[attached][0] - STALL_AFTERMATH, alpha[attached][-1] + STALL_AFTERMATH
     least, most = min(lifts, default=0.0), max(lifts, default=0.0)
+    first, last = polar.alpha_at(least), polar.alpha_at(most)
     known = alpha[polar["confidence"] >= PLAUSIBLE]
     if most >= -least:
-        low = max(polar.alpha_at(min(least, 0) - _FAR_SIDE_LIFT), known.min(initial=polar.alpha_at(least)))
+        low = max(
+            polar.alpha_at(min(least, 0) - _FAR_SIDE_LIFT), known.min(initial=first), min(first, 0) - _FAR_SIDE_DEGREES
+        )
     else:
-        high = min(polar.alpha_at(max(most, 0) + _FAR_SIDE_LIFT), known.max(initial=polar.alpha_at(most)))
+        high = min(
+            polar.alpha_at(max(most, 0) + _FAR_SIDE_LIFT), known.max(initial=last), max(last, 0) + _FAR_SIDE_DEGREES
+        )
     return polar.take((alpha >= low - 1) & (alpha <= high + 1))

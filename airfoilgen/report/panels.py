@@ -34,6 +34,7 @@ _LABELS = {"alpha": "\N{GREEK SMALL LETTER ALPHA}", "glide": "L/D", "transition_
 _DRAG_SHOWN, _MOST_DRAG_SHOWN = 3.2, 8.0
 # In chords: the least height of the section's plot, and the least width of a zoom.
 _LEAST_HEIGHT, _LEAST_ZOOM = 0.26, 0.05
+_SAME_PRESSURE = 0.02
 _SPINE = np.linspace(0, 1, 65) ** 0.7
 # The last stations are too close to show curvature well.
 _BENT = slice(0, -4)
@@ -160,13 +161,20 @@ def _pressure_chart(traces: Sequence[Trace]) -> Chart:
     for trace, (x, cp) in zip(traces, curves, strict=True):
         marks.append(Line(x, cp, trace.colour, trace.kind))
         if trace.kind == "main":
-            peak = cp.argmin()
-            marks += [
-                Dots(x[peak], cp[peak], trace.colour),
-                Text(x[peak], cp[peak], signed(f"{cp[peak]:z.2f}"), trace.colour),
-            ]
-    span = Axis.around("Cp", 1.0, -0.5, *(1.1 * cp.min() for _, cp in curves))
+            marks += _peak(x[cp.argmin()], cp.min(), trace)
+    span = Axis.around("Cp", 1.0, -0.5, *(1.1 * trace.at["cp_min"] for trace in traces))
     return Chart("Pressure", Axis("x/c", -0.02, 1), Axis("Cp", span.end, span.start), marks)
+
+
+def _peak(x: float, on_curve: float, trace: Trace) -> list[Mark]:
+    """The lowest pressure. A narrow peak, as over a hinge, lies between the curve's points, so it gets a level line."""
+    lowest = float(trace.at["cp_min"][0])
+    mark = (
+        Dots(x, lowest, trace.colour)
+        if lowest > on_curve - _SAME_PRESSURE
+        else Line([0, 1], lowest, trace.colour, "guess")
+    )
+    return [mark, Text(x, lowest, signed(f"{lowest:z.2f}"), trace.colour)]
 
 
 def with_figures(

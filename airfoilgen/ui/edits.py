@@ -60,7 +60,11 @@ def with_point(state: State, point: Mapping[str, Any]) -> State:
     count = len(state.draft.table["point"])
     if count == MOST_POINTS:
         raise InputError(f"a brief has at most {MOST_POINTS} points")
-    return with_value(state, ("point", count), dict(point))
+    return with_value(state, ("point", count), _tidied(point))
+
+
+def _tidied(table: Mapping[str, Any]) -> Table:
+    return {key: _tidied(value) if isinstance(value, dict) else tidy(value) for key, value in table.items()}
 
 
 def with_lift_moved(state: State, before: State, index: int, end: int | None, distance: float) -> State:

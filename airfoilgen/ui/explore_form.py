@@ -16,6 +16,7 @@ from airfoilgen.ui.session import Session
 from airfoilgen.ui.state import State
 from airfoilgen.ui.widgets import Complaint, box
 
+_TITLES = {"choices": "Designs", "sweep": "Values of the sweep", "family": "Stations"}
 MOST_CHOICES, MOST_VALUES = 16, 60
 # A sweep is first offered round the brief's value, by steps of this share of its slider.
 _USUAL_VALUES, _USUAL_STEP = 9, 0.02
@@ -32,6 +33,7 @@ class ExploreForm:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._rows: dict[str, Row] = {}
+        self._brief_name = ""
         with box("results") as self._results:
             with box("title"):
                 self._title = widgets.heading("")
@@ -108,6 +110,9 @@ class ExploreForm:
         if labels != self._key.options:
             usual = "geometry.thickness.min" if "geometry.thickness.min" in labels else next(iter(labels))
             self._key.set_options(labels, value=self._key.value if self._key.value in labels else usual)
+        if self._brief_name != state.draft.name:
+            self._brief_name = state.draft.name
+            self._offer_range()
         self._remover.enabled, self._results.visible = state.draft.is_family, state.collection is not None
         if state.collection:
-            self._title.text = f"{state.collection.kind.capitalize()} of {len(state.collection.shapes)}"
+            self._title.text = f"{_TITLES[state.collection.kind]}: {len(state.collection.shapes)}"

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -32,7 +33,7 @@ def export(model: Model, state: State, kind: str, chord: float) -> File:
     if kind == "report":
         is_together = state.chosen is not None and not verdict.is_by_xfoil
         designs = state.collection.designs if state.collection and is_together else verdict.designs
-        return File(f"{stem}.html", render_report(designs).encode())
+        return File(f"{stem}.html", render_report(replace(designs, shortfall=verdict.conflict)).encode())
     if kind in FORMATS:
         suffix = ".lednicer.dat" if kind == "lednicer" else FORMATS[kind].suffix
         return File(stem + suffix, _section(state, verdict, kind, chord))

@@ -29,6 +29,8 @@ _ORIGINS = {
 }
 _READ_OUT = {"alpha": "\N{GREEK SMALL LETTER ALPHA}", "cl": "CL", "cd": "CD", "cm": "CM", "glide": "L/D"}
 _READ_OUT["cp_min"] = "Cp min"
+_POINT_COLUMNS = {"point": "Point", "cl": "CL", "alpha": _READ_OUT["alpha"], "flap": "flap", "cd": "CD"}
+_POINT_COLUMNS |= {"xfoil_cd": "XFoil", "reference_cd": "ref."}
 
 
 def _part(name: str, **content: Any) -> str:
@@ -100,13 +102,21 @@ def findings(state: State) -> str:
     checks = verdict.checks if verdict else []
     # A lift that is reached is no news.
     checks = [check for check in checks if not (check["met"] and check["requirement"].endswith(" cl"))]
+    rows = verdict.points.to_dicts() if verdict else []
+    shown = [name for name in _POINT_COLUMNS if any(row.get(name) for row in rows)]
     return _part(
         "findings",
+        columns=[_POINT_COLUMNS[name] for name in shown],
+        points=[[_short(name, row[name]) for name in shown] for row in rows],
         problem=state.problem,
         verdict=verdict,
         notes=[*state.shape.notes, *(verdict.notes if verdict else ())],
         checks=sorted(checks, key=lambda check: check["met"]),
     )
+
+
+def _short(name: str, value: float | None) -> str:
+    return "failed" if value is None else f"{value:z.2f}" if name == "cl" else cell(name, value)
 
 
 def marks(state: State) -> dict[str, str]:
