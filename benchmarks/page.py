@@ -18,7 +18,7 @@ SLIDER = '[aria-label="Shape thickness ≥ slider"]'
 GRIPS = 11
 
 # From the next pointer move or key press, the milliseconds until a frame is painted in which the chart's main curve
-# is new, and until one in which the section's label has each of the texts.
+# is new, and until one in which the section's label has each of the texts. NaN if that never comes.
 WATCH = """([chart, texts]) => {
     const curve = () => document.querySelector(`[data-slot="${chart}"] path.main`).getAttribute("d");
     const before = curve();
@@ -28,7 +28,9 @@ WATCH = """([chart, texts]) => {
         channel.port2.postMessage(0);
     }));
     const until = holds => new Promise(done => {
-        const observer = new MutationObserver(() => holds() && (observer.disconnect(), done(painted())));
+        const end = time => (observer.disconnect(), clearTimeout(timer), done(time));
+        const observer = new MutationObserver(() => holds() && end(painted()));
+        const timer = setTimeout(end, 30000, NaN);
         observer.observe(document.querySelector(".main"), {childList: true, subtree: true});
     });
     let start;
