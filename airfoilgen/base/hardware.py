@@ -43,12 +43,20 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def use_one_thread() -> None:
-    """For the rest of the process. Work of a few milliseconds loses more to waking threads than it gains."""
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a search: its steps are too small to share, and where it ends depends a little on the number of threads."""
     from threadpoolctl import threadpool_limits
 
-    torch.set_num_threads(1)
-    threadpool_limits(1)
+    with torch_threads(1), threadpool_limits(1):
+        yield
+
+
+def share_one_heap() -> None:
+    """By default glibc gives each thread a heap, and what one has freed is of no use to the others."""
+    if platform.libc_ver()[0] == "glibc":
+        most_arenas = -8
+        ctypes.CDLL(None).mallopt(most_arenas, 1)
 
 
 @cache

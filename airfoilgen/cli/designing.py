@@ -192,14 +192,17 @@ def design(
     force: options.Force = False,
 ) -> int:
     """The best sections for a brief."""
+    from airfoilgen.base.hardware import one_thread
+
     check_output(out, force, formats, chord, xfoil, start)
     if sweep and (n != 1 or raw or xfoil):
         raise InputError("--sweep gives one finished design for each value, so it takes no -n, --raw or --xfoil")
     loaded = airfoilgen.load(model, workspace=workspace, evaluator=evaluator)
-    if sweep:
-        designs = loaded.sweep(brief, *_sweep_of(sweep), start=start, seed=seed)
-    else:
-        designs = loaded.design(brief, n, start=start, seed=seed, xfoil=xfoil, raw=raw)
+    with one_thread():
+        if sweep:
+            designs = loaded.sweep(brief, *_sweep_of(sweep), start=start, seed=seed)
+        else:
+            designs = loaded.design(brief, n, start=start, seed=seed, xfoil=xfoil, raw=raw)
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):

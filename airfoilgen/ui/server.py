@@ -15,7 +15,7 @@ from nicegui import app, ui
 
 from airfoilgen.api.model import Model
 from airfoilgen.base.errors import InputError, NotMetWarning
-from airfoilgen.base.hardware import use_one_thread
+from airfoilgen.base.hardware import one_thread, share_one_heap
 from airfoilgen.report.panels import MAIN
 from airfoilgen.storage.login import new_secret
 from airfoilgen.storage.network import LOOPBACK
@@ -41,9 +41,10 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
+@one_thread()
 def serve(model: Model, start: str | None, listener: socket.socket, opens_browser: bool, flags: str) -> None:
     """Until it is interrupted. `start` is a brief, a section or None, and `flags` chose the model."""
-    use_one_thread()
+    share_one_heap()
     sys.setswitchinterval(_TURN)
     # The page says this itself.
     warnings.simplefilter("ignore", NotMetWarning)
