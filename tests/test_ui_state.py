@@ -94,12 +94,12 @@ def test_other_text_is_refused(text):
 def test_a_station_is_added_edited_alone_and_removed(first):
     family = edits.with_value(edits.with_draft(first, first.draft.with_station()), THICKNESS, 0.08).draft
     inner, outer = read_briefs(tomllib.loads(family.toml()))
-    assert (inner.geometry.thickness.min, outer.geometry.thickness.min) == ("reference", 0.08)
+    assert (inner.geometry.thickness.min, outer.geometry.thickness.min) == (0.09, 0.08)
     assert inner.point == outer.point and family.without_station() == first.draft
 
 
 def test_a_key_that_is_added_last_stays_out_of_the_tables_before_it():
-    single = Draft(({**edits.starter(None).table, "objective": "glide", "flap": {"hinge": 0.8}, "reference": "e387"},))
+    single = Draft(({**edits.starter().table, "objective": "glide", "flap": {"hinge": 0.8}, "reference": "e387"},))
     family = single.with_station().with_table({**single.table, "reference": "rg15", "guards": {"margin": 2}})
     for draft in (single, family):
         assert tomllib.loads(draft.toml()) == draft.document()

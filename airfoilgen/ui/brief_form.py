@@ -109,7 +109,7 @@ class BriefForm:
 class GroupForm:
     def __init__(self, session: Session, group: Group, ask_speed: Callable[[int], None]) -> None:
         self._session, self.group = session, group
-        self._was_reshaped = False
+        self._table, self._was_reshaped = session.state.draft.table, False
         with box("group") as self.element:
             with box("title"):
                 widgets.heading(group.title)
@@ -162,6 +162,9 @@ class GroupForm:
             (added[0] if added else self._adder).run_method("focus")
 
     def show(self, state: State) -> None:
+        if self._table is not state.draft.table:
+            self._table = state.draft.table
+            self.complaint.say()
         if not self._adder.options:
             self._adder.set_options(list(self._additions(state)))
         for row, made in self._rows.items():

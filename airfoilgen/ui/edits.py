@@ -1,5 +1,6 @@
 """What a user can do, each as a function from one state to the next. One that raises InputError changes nothing."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,11 +21,12 @@ from airfoilgen.ui.state import Job, State, flow_of
 _NARROWEST_BAND = 0.02
 
 
-def starter(reference: str | None) -> Draft:
-    """A brief to begin with, which improves on the reference if there is one."""
+def starter(reference: str | None = None, shape: Shape | None = None) -> Draft:
+    """A brief to begin with. Given a reference and its shape, it asks for a better one as thick, and with its tail."""
     table: Table = {"name": "New brief", "geometry": {"thickness": {"min": KNOBS["thickness"].usual}}}
-    if reference:
-        table |= {"reference": reference, "geometry": {"thickness": {"min": REFERENCE}, "te_gap": REFERENCE}}
+    if reference and shape:
+        thickness = math.floor(1000 * shape.measures()["thickness"]) / 1000
+        table |= {"reference": reference, "geometry": {"thickness": {"min": thickness}, "te_gap": REFERENCE}}
     return Draft(({**table, "point": [{"cl_band": [0.2, 0.8], "re": 1_000_000}]},))
 
 

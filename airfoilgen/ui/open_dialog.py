@@ -46,7 +46,7 @@ class OpenDialog:
 
     @staticmethod
     def _new_brief(state: State) -> State:
-        return edits.with_brief_opened(state, edits.starter(None))
+        return edits.with_brief_opened(state, edits.starter())
 
     def _by_name(self) -> None:
         widgets.heading("A section by its name")

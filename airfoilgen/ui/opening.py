@@ -68,7 +68,7 @@ def _with_local(state: State, name: str) -> State:
 
 def first_state(model: Model, given: str | None) -> State:
     """What each new tab starts from. Its first job is done here, which also warms the model up."""
-    state = State(edits.starter(None), find({}, "naca0012")[1].shape, "opened")
+    state = State(edits.starter(), find({}, "naca0012")[1].shape, "opened")
     if given is None:
         state = with_example(state, next(path for path in example_paths() if path.stem == _FIRST_EXAMPLE))
     elif _is_brief(given):
@@ -78,7 +78,8 @@ def first_state(model: Model, given: str | None) -> State:
     else:
         state = _with_local(state, given)
         name, source = find(state.sources, given)
-        state = edits.with_shape_opened(edits.with_brief_opened(state, edits.starter(name)), source.shape)
+        state = edits.with_brief_opened(replace(state, sources={name: source}), edits.starter(name, source.shape))
+        state = edits.with_shape_opened(state, source.shape)
     check_brief(model, state.draft.document(), state.references)
     change = state.jobs[0].run(Work.unwatched(model, state))
     return change(replace(state, jobs=state.jobs[1:]))

@@ -13,6 +13,7 @@ from airfoilgen.ui.session import explain
 _FIELD = "dense outlined hide-bottom-space no-error-icon"
 # A slider reports no more often than a screen is drawn.
 _FRAME = 0.016
+_SPARE_STEPS = 20
 
 
 def labelled(element: ui.element, label: str) -> None:
@@ -123,11 +124,17 @@ class NumberRow:
         number = stands_for if isinstance(value, str) else value
         # The slider under the hand is ahead of the state.
         if number is not None and self._gesture is None:
-            place, knob = self._knob.position(number), self._knob
-            low, high = min(knob.position(knob.low), place), max(knob.position(knob.high), place)
-            wanted = {"model-value": place, "min": low // knob.step * knob.step if low == place else low, "max": high}
-            if any(self._slider.props.get(name) != each for name, each in wanted.items()):
-                self._slider.props.update(wanted)
+            self._place(self._knob.position(number))
+
+    def _place(self, position: float) -> None:
+        """A slider grows to hold a value that is beyond its ends."""
+        props, step = self._slider.props, self._knob.step
+        if position < props["min"]:
+            props["min"] = (position // step - _SPARE_STEPS) * step
+        if position > props["max"]:
+            props["max"] = (position // step + _SPARE_STEPS) * step
+        if position != props.get("model-value"):
+            props["model-value"] = position
 
     def _slide(self, position: float) -> None:
         # The last move can arrive after the release.
