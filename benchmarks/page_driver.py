@@ -89,7 +89,8 @@ class Tab:
             selector,
         )
 
-    def drag(self, handle, pixels_up, steps=4):
+    def drag(self, handle, pixels_up, steps=1):
+        """In one step, the section changes once, so there is no earlier result to be taken for the last."""
         x, y = self.centre(f'[data-handle="{handle}"]')
         self.page.mouse.move(x, y)
         self.page.mouse.down()

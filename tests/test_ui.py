@@ -197,7 +197,7 @@ def test_the_flow_and_the_cursor_move_every_plot_and_a_pin_stays(tab, model):
     shown = re.search(r"CL (\S+)\s+CD (\S+)", tab.slot("readout").inner_text())
     assert tuple(map(float, shown.groups())) == pytest.approx((row["cl"], row["cd"]), rel=0.01)
     with tab.redrawing("pressure"):
-        tab.page.mouse.click(*tab.centre('[data-slot="lift"] .area'))
+        tab.slot("lift").click(position={"x": 55, "y": 170})
     expect(tab.field("alpha")).not_to_have_value("5")
 
     tab.click("From speed and chord")
@@ -307,6 +307,9 @@ def test_a_note_on_a_sharp_stall_adds_its_point(tab):
 
 
 def test_xfoil_can_be_stopped_and_is_laid_over_the_polar(tab):
+    tab.click("Open")
+    tab.enter("Section name", "naca2412")
+    tab.settle("NACA 2412")
     # The page itself presses Stop when it sees the progress, however quick XFoil is.
     tab.page.evaluate(
         """() => new MutationObserver((_, observer) => {
@@ -326,7 +329,7 @@ def test_xfoil_can_be_stopped_and_is_laid_over_the_polar(tab):
     ours, theirs = map(float, re.findall(r"0\.\d{5}", tab.slot("status").inner_text()))
     lift = tab.slot("lift")
     failures = re.search(r"(\d+) not converged", tab.slot("key").inner_text())
-    assert theirs == pytest.approx(ours, rel=0.15) and lift.locator(".xfoil circle").count() > 8
+    assert theirs == pytest.approx(ours, rel=0.05) and lift.locator(".xfoil circle").count() > 30
     assert lift.locator(".centred text").count() == (int(failures[1]) if failures else 0)
     tab.drag("grip 2", 5)
     expect(lift.locator(".xfoil")).to_have_count(0)
