@@ -1,8 +1,8 @@
 """One tab's page: its layout, and the loop that shows each new state in it."""
 
 import asyncio
-import time
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
 from typing import Any, Protocol
 
 from nicegui import background_tasks, ui
@@ -35,7 +35,7 @@ class Page:
     def __init__(self, model: Model, first: State, kept: MutableMapping[str, Any], flags: str) -> None:
         self._kept, self._client = kept, ui.context.client
         self._is_dirty, self._tasks = asyncio.Event(), list[asyncio.Task]()
-        self._session = session = Session(model, kept.get("history") or History(first), self._is_dirty.set)
+        self._session = session = Session(model, kept.get("history") or History(first), self._note_change)
         self._board = Board(session)
         self._opener, self._downloads = OpenDialog(session), DownloadDialog(session, flags)
         self._title = ""
@@ -96,7 +96,11 @@ class Page:
         with self._panels["TOML"]:
             self._forms["TOML"] = TextForm(session, self._kept)
         self._tabs.value = self._kept.get("tab", _TABS[0])
-        self._tabs.on_value_change(self._is_dirty.set)
+        self._tabs.on_value_change(self._note_change)
+
+    def _note_change(self) -> None:
+        self._kept.update(history=self._session.history, tab=self._tabs.value)
+        self._is_dirty.set()
 
     def _start(self) -> None:
         if not self._tasks:
@@ -109,18 +113,18 @@ class Page:
             self._tasks.pop().cancel()
 
     async def _keep_showing(self) -> None:
-        """Only the latest state is shown, with a rest after each in which newer events are taken in."""
+        """Only the latest state is shown, and only once the browser has drawn the one before."""
         while True:
             await self._is_dirty.wait()
             self._is_dirty.clear()
-            self._kept.update(history=self._session.history, tab=self._tabs.value)
-            start = time.perf_counter()
             with self._client:
                 try:
                     self._show(self._session.state)
                 except Exception as error:
                     ui.notify(explain(error), type="negative")
-            await asyncio.sleep((time.perf_counter() - start) / 2)
+            # The browser takes its messages in order, so its answer to this says that it has caught up.
+            with suppress(TimeoutError):
+                await self._client.run_javascript("true")
 
     def _show(self, state: State) -> None:
         history = self._session.history
