@@ -27,7 +27,8 @@ _STYLES = (("airfoilgen.report", "templates/charts.css"), ("airfoilgen.ui", "ass
 _ICON = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><path fill="{MAIN}" d="M1 17C1 8 17 9 31 21 17 18 1 23 1 17"/></svg>'  # noqa: E501
 # In seconds: how long a busy browser may stay silent, and how long a search may keep the event loop waiting.
 _SILENCE, _TURN = 30.0, 0.001
-_YOUNG_OBJECTS = 10_000
+# With rarer collections, garbage in cycles grows the process by 30 MB in 1,000 edits.
+_COLLECTIONS = (1000, 4, 4)
 
 
 def listen(port: int) -> socket.socket:
@@ -76,7 +77,7 @@ def serve(model: Model, start: str | None, listener: socket.socket, opens_browse
     )
     # What is loaded by now lives for good. What comes later is collected often, as this process runs all day.
     gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(*_COLLECTIONS)
 
     address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
     print(address, flush=True)
