@@ -48,7 +48,12 @@ class Tab:
     def click(self, name):
         self.button(name).click()
 
+    def _await_no_dialog(self):
+        """Until it is gone, a dialog takes the focus back from whatever is being typed in."""
+        expect(self.page.locator(".q-dialog")).to_have_count(0)
+
     def show(self, panel):
+        self._await_no_dialog()
         self.page.get_by_role("tab", name=panel).click()
 
     def enter(self, label, text):
@@ -106,4 +111,5 @@ class Tab:
                 self.click(label)
             files.append((arrival.value.suggested_filename, arrival.value.path().read_bytes()))
         self.page.get_by_role("dialog").get_by_role("button", name="Close").click()
+        self._await_no_dialog()
         return files

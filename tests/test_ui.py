@@ -294,12 +294,14 @@ def test_choices_a_sweep_and_a_family(tab):
 
 def test_a_note_on_a_sharp_stall_adds_its_point(tab):
     tab.page.get_by_role("checkbox", name="Keep this shape").click()
+    expect(tab.page.get_by_role("checkbox", name="Keep this shape")).to_be_checked()
     tab.click("Open")
     tab.enter("Section name", "naca0009")
     tab.settle("NACA 0009")
     tab.show("TOML")
     tab.field("TOML").fill("[geometry]\nte_gap = { max = 0.01 }\n[[point]]\ncl = 0.3\nre = 3e6\n")
-    tab.click("Apply")
+    tab.field("TOML").press("Control+Enter")
+    expect(tab.slot("status")).to_contain_text("Kept shape")
     tab.page.locator(".advice", has_text="The stall is sharp").get_by_role("button", name="Add its point").click()
     expect(tab.slot("status")).to_contain_text("misses point 2 stall_drop")
     added = brief(tab)["point"][1]
