@@ -242,6 +242,7 @@ def test_a_limit_can_be_the_references_and_the_reference_has_its_best_flaps(mode
     fast, slow = designs.details["points"].to_dicts()
     assert designs.table["thickness"][0] == pytest.approx(0.0907, abs=3e-4) and slow["cm"] >= slow["reference_cm"]
     drags = airfoilgen.compare("e387", re=3e5, cl=0.1, flap=list(range(-8, 9)))["cd_at_0.1"]
+    assert any(note.startswith("mine met every limit") for note in designs.notes)
     assert fast["reference_flap"] < -1 and fast["reference_cd"] == pytest.approx(drags.min(), rel=0.02)
 
 

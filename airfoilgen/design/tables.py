@@ -22,6 +22,8 @@ from airfoilgen.spec.spec import describe_bounds
 # A change under this share is no change.
 _NOTICEABLE = 0.01
 _LEAST_ASYMMETRY = 1e-5
+# In tolerances. A limit that is the reference's own value is rounded, and the reference does not miss it for that.
+_ROUNDING = 0.5
 _COMPARED = ("alpha", "cl", "cd", "cm", "cp_min")
 
 
@@ -131,7 +133,7 @@ def _changes(before: Mapping[str, tuple[float, int]], after: Mapping[str, tuple[
 def _comparison(name: str, compiled: Compiled, theirs: Assessment, changes: pl.DataFrame) -> str:
     """What got better and what got worse than the reference, in a few sentences."""
     limits = zip(theirs.spec.limits, theirs.spec.shortfalls(theirs.values, 0 * theirs.values)[0], strict=True)
-    missed = [compiled.describe(k) for k, miss in limits if miss and k.subject.origin in ("brief", "lift")]
+    missed = [compiled.describe(k) for k, miss in limits if miss > _ROUNDING and k.subject.origin in ("brief", "lift")]
     sentences = [f"{name} missed {'; '.join(missed)}." if missed else f"{name} met every limit."]
     for verdict in ("better", "worse"):
         parts = [
