@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mlflow.entities.model_registry import ModelVersion
 from prefect import get_run_logger
 
 from airfoilgen.aero.neuralfoil import neuralfoil
@@ -16,7 +15,7 @@ from airfoilgen.flows.dataset import build
 from airfoilgen.flows.training import Parent, Trained, chosen_evaluator, judge_challengers, train_and_register
 from airfoilgen.models.card import Card
 from airfoilgen.storage.dataset import Dataset
-from airfoilgen.storage.registry import CHAMPION, Registry
+from airfoilgen.storage.registry import CHAMPION, ModelVersion, Registry
 from airfoilgen.storage.workspace import Workspace
 
 

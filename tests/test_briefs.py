@@ -261,3 +261,9 @@ def test_a_limit_can_be_the_references_and_the_reference_has_its_best_flaps(mode
 def test_a_point_that_makes_no_sense_is_refused(model, point, words):
     with pytest.raises(airfoilgen.InputError, match=words):
         model.design({"point": [{"cl": 0.5, "re": 1e6, **point}]})
+
+
+def test_symmetry_is_named_where_it_is_in_the_way(model):
+    brief = {"geometry": {**THICK, "symmetric": True, "camber": {"min": 0.03}}, "point": [{"cl": 0.5, "re": 1e6}]}
+    with pytest.warns(airfoilgen.NotMetWarning, match=r"together: camber at least 0\.03; symmetric = true\."):
+        model.design(brief)

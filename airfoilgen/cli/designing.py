@@ -105,8 +105,8 @@ def _show_designs(designs: "Designs", is_improved: bool) -> None:
     columns = (*_DESIGN_COLUMNS, "met") if "raw" in designs.table else _DESIGN_COLUMNS
     show_table(designs.table, columns, most=16 if designs.compiled else None)
     # Several designs for one brief are shown by the best, a family whole, and a sweep by its curve alone.
-    names = [] if designs.swept else designs.table["name"].head(1 if designs.compiled else len(designs))
-    for name in names:
+    count = 1 if designs.compiled else len(designs)
+    for name in designs.table["name"].head(0 if designs.swept else count):
         print(f"\n{name} at each point")
         points = designs.details["points"].filter(name=name)
         unused = [column for column in ("mach", "flap") if not points[column].abs().sum()]

@@ -1,6 +1,6 @@
 """Which of an impossible brief's requirements cannot be met together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -46,7 +46,7 @@ def _switches(spec: Spec) -> dict[str, dict[str, object]]:
     return switches
 
 
-def conflict(search: Search, compiled: Compiled, starts: Sequence[Candidate]) -> list[str]:
+def conflict(search: Search, compiled: Compiled, closest: Candidate) -> list[str]:
     """Requirements that the search cannot meet together, though it can if any one of them goes."""
     switches = _switches(search.spec)
 
@@ -55,7 +55,8 @@ def conflict(search: Search, compiled: Compiled, starts: Sequence[Candidate]) ->
         for line in switches.keys() - set(kept):
             spec = replace(spec, **switches[line])  # type: ignore[arg-type]
         eased = search.of(spec)
-        found = (eased.restore(start._replace(ordinates=eased.admit(start.ordinates[None])[0])) for start in starts)
+        starts = eased.plain_start(), closest._replace(ordinates=eased.admit(closest.ordinates[None])[0])
+        found = map(eased.restore, starts)
         return any(solution.feasible and eased.is_before_stall(solution) for solution in found)
 
     # QuickXplain blames what comes first, and a lift is likelier to be the cause than a limit on the shape.

@@ -94,8 +94,9 @@ class Search:
     def plain_start(self) -> Candidate:
         """A NACA section, for a brief so unusual that the generator's samples lead nowhere."""
         lift = float(self.spec.lift.nanmean().nan_to_num())
-        camber = round(min(abs(lift), 1) * _CAMBER_PER_LIFT)
-        digits = f"{camber}{4 if camber else 0}{max(round(100 * float(self.spec.implied_thickness)), 1):02}"
+        # With no camber at all, a limit on camber would have no gradient.
+        camber = max(round(min(abs(lift), 1) * _CAMBER_PER_LIFT), 1)
+        digits = f"{camber}4{max(round(100 * float(self.spec.implied_thickness)), 1):02}"
         ordinates = torch.from_numpy(place([from_designation(digits)]).ordinates)
         return self.starts(ordinates if lift >= 0 else -ordinates.flip(1))[0]
 

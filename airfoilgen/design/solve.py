@@ -78,7 +78,7 @@ def _why_not(closest: Best, compiled: Compiled) -> str:
     if solution.feasible and search.is_before_stall(solution):
         return "the best shape within the limits leaves them when it is made a valid section"
     search.watch.stage = "explaining"
-    limits = conflict(search, compiled, [search.plain_start(), solution.candidate])
+    limits = conflict(search, compiled, solution.candidate)
     cause = f"these cannot be met together: {'; '.join(limits)}" if len(limits) > 1 else f"{limits[0]} cannot be met"
     if search.spec.margin and search.evaluator.has_uncertainty and not solution.feasible:
         bare = search.of(replace(search.spec, margin=0.0))

@@ -116,7 +116,7 @@ def _blends_well(searches: Sequence[Search], solved: dict[int, Solution], first:
     if not (solved[first].feasible and solved[last].feasible):
         return not (solved[first].feasible or solved[last].feasible)
     middle = (first + last) // 2
-    expected = np.interp(middle, [first, last], [solved[first].cost, solved[last].cost])
+    expected = float(np.interp(middle, [first, last], [solved[first].cost, solved[last].cost]))
     return searches[middle].cost_at(_between(solved, first, last, middle)) < expected + _NOTICEABLE
 
 

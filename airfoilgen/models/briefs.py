@@ -101,8 +101,8 @@ class BriefReader(nn.Module):
         alpha = (spec.lift - _FROM_CAMBER * mean_lift * ~spec.symmetric[:, None]) / LIFT_SLOPE
         summary = torch.stack([(thickness - 0.14) / 0.05, spec.symmetric], -1)
         shape = torch.cat([_bound_features(spec, _SHAPE_LIMITS)[:, 0], summary], -1)
-        features = [_flow_features(spec, share, mean_lift), _bound_features(spec, _POINT_LIMITS)]
-        features = torch.cat([*features, shape[:, None].expand(-1, spec.point_count, -1)], -1)
+        of_points = _flow_features(spec, share, mean_lift), _bound_features(spec, _POINT_LIMITS)
+        features = torch.cat([*of_points, shape[:, None].expand(-1, spec.point_count, -1)], -1)
 
         # Only a row's own points are worked on, and not those that pad it.
         is_own = spec.has_point
