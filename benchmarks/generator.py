@@ -78,6 +78,7 @@ def starts(options):
         found = [first_design(search, [start]) for start in search.guessed_starts(guesses)]
         drags = [float(best.finished.assessment.figure) for best in found if best.is_met]
         gains.append(1 - min(drags, default=np.nan) / drag(model.design(brief)))
+    show("  the worst brief", number=np.nanargmax(gains))
     show("best of 16 starts", briefs=len(gains), over_1_percent=sum(np.array(gains) > 0.01), most=np.nanmax(gains))
 
 

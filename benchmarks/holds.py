@@ -51,7 +51,7 @@ def drag_errors(designs, verdict):
 
 
 def _limits(options, xfoil):
-    model, briefs = load(options), [limited_brief(seed) for seed in range(5000, 5200)]
+    model, briefs = load(options), [limited_brief(seed) for seed in range(5400, 5600)]
     results = [model.design(brief, xfoil=xfoil) for brief in briefs]
     verdicts = each(lambda pair: judged(*pair), zip(briefs, results, strict=True))
     errors, within = [], []

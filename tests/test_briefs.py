@@ -16,6 +16,7 @@ from airfoilgen.geometry.flap import deflected
 from airfoilgen.geometry.usable import convexity
 from airfoilgen.report.reference import best_real_section
 from airfoilgen.spec.quantities import QUANTITIES
+from airfoilgen.spec.stall import stall_figures
 
 import referee
 import truth
@@ -267,3 +268,11 @@ def test_symmetry_is_named_where_it_is_in_the_way(model):
     brief = {"geometry": {**THICK, "symmetric": True, "camber": {"min": 0.03}}, "point": [{"cl": 0.5, "re": 1e6}]}
     with pytest.warns(airfoilgen.NotMetWarning, match=r"together: camber at least 0\.03; symmetric = true\."):
         model.design(brief)
+
+
+def test_no_limit_counts_on_lift_beyond_a_plateau():
+    angles = torch.arange(-1.0, 12)[:, None]
+    lift = torch.tensor([0.8, 0.9, 1.0, 1.1, 1.1, 1.1, 1.15, 1.25, 1.35, 1.45, 1.5, 1.45, 1.3])[:, None]
+    held = stall_figures(angles, lift, torch.full_like(lift, 0.01), torch.ones(1), step=1.0)
+    value, margin = held["stall_margin"]
+    assert value.item() == pytest.approx(9) and (value - margin).item() == pytest.approx(2.5, abs=0.3)

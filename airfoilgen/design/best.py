@@ -18,6 +18,8 @@ from airfoilgen.spec.spec import Origin, Spec
 _SAMPLES, _ROUGH_SAMPLES = 12, 48
 TRIES = 3
 _LEAST_MARGIN = 0.5
+# A search that changes the objective by more than this may have left for a poor optimum.
+_FAR_OFF = 0.04
 
 
 class Best(NamedTuple):
@@ -40,16 +42,21 @@ def sampled_starts(generator: Generator, search: Search, seed: int) -> list[Cand
 
 
 def first_design(search: Search, starts: Iterable[Candidate]) -> Best:
-    """From the first start that leads to one. Failing that, the closest miss."""
-    tried = []
-    for turn, start in enumerate(starts):
-        # SLSQP can lose its way from far outside the limits, so later tries are brought inside first.
-        solution = search.restore(start) if turn else None
+    """From the first start that leads to one, or the better of two if that start was far off. Else the closest miss."""
+    tried, met = list[Solution](), list[Best]()
+    for start in starts:
+        # SLSQP can lose its way from far outside the limits, so after a failure, starts are brought inside first.
+        solution = search.restore(start) if tried and not met else None
         if solution is None or solution.feasible:
             solution = search.descend(solution.candidate if solution else start)
-        if solution.feasible and (best := Best(search, solution, finish(search, [solution]))).is_met:
-            return best
+        is_better = not met or solution.cost < met[0].solution.cost
+        if solution.feasible and is_better and (best := Best(search, solution, finish(search, [solution]))).is_met:
+            met.insert(0, best)
+        if met and (tried or abs(solution.cost - search.cost_at(start)) < _FAR_OFF):
+            return met[0]
         tried.append(solution)
+    if met:
+        return met[0]
     closest = min(tried, key=lambda solution: solution.violation)
     return Best(search, closest, finish(search, [closest]))
 

@@ -34,11 +34,13 @@ class Caution(NamedTuple):
     pessimism: float
     # The degrees beyond a high lift at which its reserve is measured.
     reserve_shift: float
+    # More reserve for each unit of the spec's margin, since XFoil cannot settle on a lift where the polar is flat.
+    reserve: float
 
 
 # XFoil leaves the bucket sooner than stock NeuralFoil does at its upper edge, so there is more room on that side.
-_STOCK = Caution((-0.25, 0.35), pessimism=0.0, reserve_shift=1.0)
-_CALIBRATED = Caution((-CAUTION_DEGREES, CAUTION_DEGREES), PESSIMISM, reserve_shift=2.0)
+_STOCK = Caution((-0.25, 0.35), pessimism=0.0, reserve_shift=1.0, reserve=0.0)
+_CALIBRATED = Caution((-CAUTION_DEGREES, CAUTION_DEGREES), PESSIMISM, reserve_shift=2.0, reserve=0.03)
 
 
 class Values(NamedTuple):
@@ -156,7 +158,8 @@ class Problem:
         """Further on there is more lift, so the polar passes through the point and does not just touch it."""
         side, gain = self._side(point), 1 / QUANTITIES["cl"].tolerance
         beyond = Probe("cl", point, side * self._caution.reserve_shift, lean=-side * self.spec.margin)
-        return _Row({beyond: side * gain, Probe("cl", point): -side * gain}, -gain * _LIFT_RESERVE, False)
+        reserve = _LIFT_RESERVE + self._caution.reserve * self.spec.margin
+        return _Row({beyond: side * gain, Probe("cl", point): -side * gain}, -gain * reserve, False)
 
     def _cost(self, figures: Sequence[Tensor]) -> Tensor:
         own, count = figures[0], self.spec.point_count

@@ -160,7 +160,7 @@ class Search:
 
     def cost_at(self, candidate: Candidate) -> float:
         """What `optimise` minimises."""
-        batch = candidate.take(None)
+        batch = Candidate(*(part.double() for part in candidate.take(None)))
         return float(self.problem.around(batch, [roughness, *self.costs], ())(batch).cost)
 
     def descend(self, start: Candidate) -> Solution:
