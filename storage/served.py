@@ -142,8 +142,13 @@ def _rows(number: int, designs: Result) -> pl.DataFrame:
 
 
 def _reply(results: list[Result]) -> pd.DataFrame:
-    """The signature's columns. A missing value is None or NA, never NaN, which MLflow would write into JSON."""
+    """The signature's columns, with the last only for briefs.
+
+    A missing value is None or NA, never NaN, which MLflow would write into JSON.
+    """
     columns = SIGNATURE.outputs.input_names()
+    if results[0].brief is None:
+        columns = columns[: columns.index("objective")]
     absent = pl.DataFrame(schema=dict.fromkeys(columns, pl.Null))
     tables = [_rows(number, designs) for number, designs in enumerate(results)]
     rows = pl.concat([*tables, absent], how="diagonal_relaxed").select(columns)

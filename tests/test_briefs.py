@@ -20,6 +20,7 @@ from airfoilgen.spec.stall import stall_figures
 
 import referee
 import truth
+from random_briefs import random_brief
 from support import ROOT, naca, read_dat
 
 FAULTS, BRIEFS = ROOT / "tests" / "faults", ROOT / "benchmarks" / "briefs"
@@ -162,7 +163,7 @@ def test_an_improved_section_stays_near_and_says_what_got_worse(model):
 
 def test_the_defaults_keep_a_shape_buildable_and_can_be_waived(model):
     blade = model.design(FAULTS / "blade_24.toml")
-    assert of_shape("hollow", blade) <= 0.1 and any("Tripped" in note for note in blade.notes)
+    assert of_shape("hollow", blade) <= 0.1 and any(note.startswith("Tripped") for note in blade.notes)
     brief = brief_in(FAULTS / "hand_launch_root.toml")
     plain = model.design(brief)
     waived = model.design({**brief, "geometry": brief["geometry"] | {"tail_curvature": {"max": 100}}})
@@ -179,23 +180,16 @@ def test_a_dent_is_a_hollow_and_undercamber_is_not():
     assert hollows[0] > 0.3 and hollows[1] < 0.1 and convexity(undercambered)[0, 1, 35] < -0.2
 
 
-def one_point(cl, re, **guards):
-    return {"geometry": {"thickness": {"min": 0.13}}, "point": [{"cl": cl, "re": re}], "guards": guards}
-
-
 def test_the_drag_beside_the_points_counts_unless_it_is_waived(model):
-    def drag_outside(**guards):
-        drags = []
-        for cl, re_ in ((0.3, 9e6), (0.5, 5e6), (0.7, 7e6), (0.9, 4e6)):
-            points = model.design(one_point(cl, re_, **guards)).coordinates[0]
-            drags += [truth.at_lift(points, {"re": re_}, cl + step)["cd"] for step in (-0.1, 0.1)]
-        return np.mean(drags)
+    def cliffs(**guards):
+        results = (model.design({**random_brief(seed), "guards": guards}) for seed in range(18))
+        return sum(advice.finding.startswith("Drag rises by") for designs in results for advice in designs.advice)
 
-    assert drag_outside() < 0.9 * drag_outside(beside=0.0)
+    assert cliffs() < 0.7 * cliffs(beside=0.0)
 
 
 def test_advice_is_a_point_that_mends_what_it_tells_of(model):
-    brief = one_point(0.5, 5e6, beside=0.0)
+    brief = {"geometry": THICK, "point": [{"cl": 0.5, "re": 5e6}], "guards": {"beside": 0.0}}
     first = model.design(brief)
     cliff = next(advice for advice in first.advice if advice.finding.startswith("Drag rises by"))
     (added,) = tomllib.loads(str(cliff).partition("brief:")[2])["point"]

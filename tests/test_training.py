@@ -1,20 +1,24 @@
 """The parts of training, without Prefect or MLflow."""
 
+from pathlib import Path
+
 import pytest
 import torch
 
+import airfoilgen
 from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.evaluation.scores import exact_targets, reconstruction
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.models.batched import sample_profiles
+from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.training.requests import Requests
 from airfoilgen.training.stages import stages_of, train_stage
 from airfoilgen.training.start import starting_bundle
 
-from support import smoke_dataset
+from support import ROOT, smoke_dataset
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +75,22 @@ def test_tuning_lowers_the_miss(dataset, tmp_path):
     wanted = exact_targets(dataset.training_data().split("validation").ordinates, neuralfoil(), 512)
     untuned = miss(0)
     assert miss(80) < 0.9 * untuned
+
+
+def test_tuning_can_stay_near_an_ancestor_and_no_stranger(dataset, tmp_path):
+    data, parent = dataset.training_data(), airfoilgen.load(device="cpu")
+    with torch.no_grad():
+        parent.generator.denoiser.network.blocks[-1].bias += 0.2
+    parent.save(tmp_path / "parent")
+
+    def first_drift(teacher):
+        overrides = ["train.tuning.steps=1", "train.tuning.teacher_steps=2", f"train.tuning.teacher={teacher}"]
+        generator, settings = (
+            airfoilgen.load(tmp_path / "parent").generator,
+            resolve_settings("smoke", None, None, overrides),
+        )
+        return train_stage("tuning", generator, data, settings, tmp_path / Path(teacher).name, fresh=False)[0]["drift"]
+
+    assert first_drift("none") < 1e-6 < first_drift(PACKAGED)
+    with pytest.raises(airfoilgen.InputError, match="another autoencoder"):
+        first_drift(ROOT / "tests" / "formats" / "model-2")

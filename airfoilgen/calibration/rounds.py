@@ -54,7 +54,9 @@ def _samples(generator: Generator, settings: Simulation, random: np.random.Gener
     latent = sample_latents(generator, class_requests(torch.from_numpy(classes)), noise)
     csrep, ordinates, _ = sweep(generator.decode(latent).cpu())
     families = {"sample": ordinates[: settings.samples], "wide": varied(csrep[settings.samples :], _WIDE, random)}
-    return [Subject(None, family, random_split(random), own) for family, all_ in families.items() for own in all_]
+    subjects = [Subject(None, family, random_split(random), own) for family, all_ in families.items() for own in all_]
+    # However small a shard is, it has a section to validate on.
+    return [first._replace(split="validation") for first in subjects[:1]] + subjects[1:]
 
 
 def _named(sampled: pl.DataFrame, count: int, random: np.random.Generator) -> list[Subject]:

@@ -86,6 +86,8 @@ class Tuning(Optimisation):
     # Mostly on fine detail, and on the outline's broad shape.
     drift_weight: Annotated[float, Field(ge=0, le=1e4)] = 50.0
     outline_weight: Annotated[float, Field(ge=0, le=1e4)] = 600.0
+    # The folder of an ancestor to take that model's place. Without one, each tuning narrows the samples a little more.
+    teacher: Path | None = None
     # The steps in which that model samples. If it is itself tuned, give it its own.
     teacher_steps: Annotated[int, Field(ge=1, le=1000)] = 8
     # For a model that takes whole briefs: how many each step has beside its requests, and what their loss weighs.

@@ -12,12 +12,14 @@ from airfoilgen.design.solvers import Solution
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import Candidate
 from airfoilgen.spec.compiling import Compiled
-from airfoilgen.spec.spec import Origin, Spec
+from airfoilgen.spec.spec import Origin, Spec, Subject
 
 # How many samples are drawn for a whole brief, and for its points one at a time.
 _SAMPLES, _ROUGH_SAMPLES = 12, 48
 TRIES = 3
 _LEAST_MARGIN = 0.5
+# No ordinary limit needs a deeper dent, and a freak lift that does is better refused.
+_MOST_HOLLOW = 0.3
 # A search that changes the objective by more than this may have left for a poor optimum.
 _FAR_OFF = 0.04
 
@@ -76,7 +78,9 @@ def _easings(compiled: Compiled, xfoil: bool) -> list[Spec]:
     stated, specs = compiled.brief.guards, [compiled.spec]
     if stated.confidence is None:
         specs.append(replace(specs[-1], least_confidence=PLAUSIBLE))
-    specs.append(_without(specs[-1], "default"))
+    dents = [limit for limit in specs[-1].limits if limit.subject == Subject("hollow", origin="default")]
+    plain = _without(specs[-1], "default")
+    specs.append(plain.with_limits([*plain.limits, *(k._replace(high=max(k.high, _MOST_HOLLOW)) for k in dents)]))
     if stated.margin is None:
         # XFoil needs no margin, since it has the last word.
         specs.append(replace(specs[-1], margin=0.0 if xfoil else _LEAST_MARGIN))

@@ -2,6 +2,9 @@
 
 import math
 
+import torch
+from torch import Tensor
+
 from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.flows import TRIP
 from airfoilgen.design.character import CLIFF_REACH, Character
@@ -13,6 +16,7 @@ from airfoilgen.spec.results import Advice
 _CLIFF = 1.5
 # A stall is sharp, and roughness costly, beyond these losses of lift or this factor in drag.
 _SHARP_STALL, _COSTLY_LIFT, _COSTLY_DRAG = 0.2, 0.15, 2.5
+_DOUBLED, _SAME_LIFT = 2.0, 0.02
 
 
 def easing_notes(compiled: Compiled, best: Assessment, evaluator: Surrogate, is_confirmed: bool) -> list[str]:
@@ -38,6 +42,22 @@ def easing_notes(compiled: Compiled, best: Assessment, evaluator: Surrogate, is_
     if not is_confirmed and (confidence := float(strict.confidence[0])) < compiled.spec.least_confidence:
         notes.append(f"The evaluator's confidence is only {confidence:.2f} at one point; check with --xfoil.")
     return notes
+
+
+def _is_tripped(best: Assessment) -> Tensor:
+    """For each point, whether its upper surface is tripped."""
+    return (torch.as_tensor(best.spec.point.xtr_upper) < 1).expand_as(best.spec.weight)[0]
+
+
+def tripping_notes(best: Assessment) -> list[str]:
+    """What a brief's own tripped points cost over its clean ones at the same lift, where that is much."""
+    is_tripped, cl, cd = _is_tripped(best), best.at_points("cl")[0], best.at_points("cd")[0]
+    is_pair = is_tripped[:, None] & ~is_tripped & ((cl[:, None] - cl).abs() < _SAME_LIFT)
+    factors = (cd[:, None] / cd * is_pair).amax(1)
+    if factors.max() < _DOUBLED:
+        return []
+    lift = cl[factors.argmax()]
+    return [f"Tripped, drag at CL {lift:z.2f} is {factors.max():.1f} times as high. More weight there would lower it."]
 
 
 def _point_like(compiled: Compiled, best: Assessment, index: int, lift: float, **further: float) -> dict[str, object]:
@@ -68,8 +88,12 @@ def advice(compiled: Compiled, best: Assessment, traits: Character) -> list[Advi
         found.append(Advice(text, {**point, "stall_drop": {"max": 0.75 * _SHARP_STALL}}))
     weight = best.spec.weight[0]
     drag_factor = float(traits.tripped_drag[0] * weight.sum() / (best.at_points("cd")[0] @ weight))
-    loss, is_tripped = float(traits.trip_loss[0]), any(point.xtr is not None for point in compiled.brief.point)
-    if (loss > _COSTLY_LIFT or drag_factor > _COSTLY_DRAG) and not is_tripped and "trip_loss" not in limited:
+    loss = float(traits.trip_loss[0])
+    if (
+        (loss > _COSTLY_LIFT or drag_factor > _COSTLY_DRAG)
+        and not _is_tripped(best).any()
+        and "trip_loss" not in limited
+    ):
         text = f"Tripped at {TRIP:.0%} of the chord, drag is {drag_factor:.1f} times as high"
         lift = cl[traits.working]
         text += f", and CL {lift:z.2f} loses {loss:z.2f}."

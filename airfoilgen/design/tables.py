@@ -12,7 +12,7 @@ from torch import Tensor
 from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.design.character import CLIFF_REACH, Character, character
 from airfoilgen.design.finishing import Finished
-from airfoilgen.design.remarks import advice, easing_notes
+from airfoilgen.design.remarks import advice, easing_notes, tripping_notes
 from airfoilgen.geometry.measures import area, describe, reversals
 from airfoilgen.spec.assessment import Assessment, assess
 from airfoilgen.spec.compiling import Compiled
@@ -183,6 +183,7 @@ def brief_result(
     }
     best = found.take([0])
     notes = easing_notes(compiled, best, evaluator, is_confirmed=by_xfoil is not None) if judge.met[0] else []
+    notes += tripping_notes(best) if judge.met[0] else []
     result = Result(
         _table(names, {}, {name: values[:, None] for name, values in summary.items()}),
         found.ordinates.numpy(),

@@ -8,11 +8,13 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from airfoilgen.base.errors import InputError
 from airfoilgen.base.hardware import reduced_precision
 from airfoilgen.config.settings import Optimisation, Settings, Tuning, digest
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.measures import max_thickness
 from airfoilgen.models.batched import in_batches
+from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.generator import Generator
 from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
@@ -94,11 +96,18 @@ def _denoiser(
     return nn.ModuleList([generator.denoiser, generator.embedding]), objective
 
 
+def _ancestor(folder: Path, generator: Generator) -> Generator:
+    ancestor = Bundle.load(folder).generator.to(generator.device)
+    if not torch.equal(ancestor.space.mean, generator.space.mean):
+        raise InputError(f"train.tuning.teacher: {folder} has another autoencoder; give an ancestor of this model")
+    return ancestor
+
+
 def _tuning(
     generator: Generator, data: TrainingData, settings: Optimisation, fresh: bool
 ) -> tuple[nn.Module, Objective]:
     assert isinstance(settings, Tuning)
-    teacher = copy.deepcopy(generator)
+    teacher = _ancestor(settings.teacher, generator) if settings.teacher else copy.deepcopy(generator)
     generator.codec.requires_grad_(False)
     requests = lru_cache(1)(lambda s: Requests(s, s.kulfan, s.thickness, generator))
 

@@ -42,9 +42,10 @@ def starting_bundle(
     described = settings.model_dump(mode="json", exclude=_INCIDENTAL)
     # A card travels with its model, so it names the user's folder without its path.
     described["dataset"]["library"] = settings.dataset.library and settings.dataset.library.name
+    described["train"]["tuning"]["teacher"] = settings.train.tuning.teacher and settings.train.tuning.teacher.name
     parent_key = parent.card["training_key"] if parent else None
     any_point = settings.model.diffusion.condition == "ranges"
-    training = settings.train.model_dump(exclude=_INCIDENTAL["train"])
+    training = settings.train.model_dump(mode="json", exclude=_INCIDENTAL["train"])
     card: Card = {
         "origin": origin,
         "parent": parent_key,
