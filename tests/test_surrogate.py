@@ -15,7 +15,9 @@ from support import naca
 @pytest.mark.parametrize("size", ["small", "xlarge", "xxxlarge"])
 def test_matches_the_package(size, model):
     random = np.random.default_rng(0)
-    ordinates = model.generate(n=24, raw=True).ordinates
+    samples = model.generate(n=512, raw=True).ordinates
+    by_gap = fit_kulfan(torch.from_numpy(samples))[:, -1].argsort().numpy()
+    ordinates = samples[[*by_gap[:4], *range(20)]]
     assert (fit_kulfan(torch.from_numpy(ordinates))[:, -1] == 0).any(), (
         "no section exercises the refit of a negative gap"
     )

@@ -14,6 +14,7 @@ from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
+from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training.requests import Requests
 from airfoilgen.training.stages import stages_of, train_stage
 from airfoilgen.training.start import starting_bundle
@@ -71,10 +72,21 @@ def test_tuning_lowers_the_miss(dataset, tmp_path):
         return wanted.miss(found.values).abs().log1p().mean()
 
     # The untuned model of this size is so poor that holding samples near its own would hold them off target.
-    unanchored = "train.tuning.drift_weight=0", "train.tuning.outline_weight=0"
+    unanchored = "train.tuning.drift_weight=0", "train.tuning.outline_weight=0", "model.diffusion.briefs=false"
     wanted = exact_targets(dataset.training_data().split("validation").ordinates, neuralfoil(), 512)
     untuned = miss(0)
     assert miss(80) < 0.9 * untuned
+
+
+def test_tuning_lowers_the_cost_of_new_briefs(dataset, tmp_path):
+    def cost(steps):
+        generator = trained(dataset, tmp_path, f"train.tuning.steps={steps}", "train.tuning.briefs=16")
+        torch.manual_seed(0)
+        return brief_losses(generator, random_specs(64, 99, generator.evaluator), bf16=False)["briefs"].item()
+
+    untuned = cost(0)
+    # The cost is a logarithm of drag, with a price on each miss.
+    assert cost(40) < untuned - 0.1
 
 
 def test_tuning_can_stay_near_an_ancestor_and_no_stranger(dataset, tmp_path):

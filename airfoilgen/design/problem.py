@@ -24,7 +24,7 @@ INSET = 0.2
 _FLAP_TOLERANCE = 0.02
 _FREE: Mapping[Probe, float] = {}
 # Above this lift, a point could end up at the section's greatest. It must then have that much more in reserve.
-_HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.005
+_HIGH_LIFT, _LIFT_RESERVE = 0.8, 0.008
 
 
 class Caution(NamedTuple):
@@ -40,7 +40,7 @@ class Caution(NamedTuple):
 
 # XFoil leaves the bucket sooner than stock NeuralFoil does at its upper edge, so there is more room on that side.
 _STOCK = Caution((-0.25, 0.35), pessimism=0.0, reserve_shift=1.0, reserve=0.0)
-_CALIBRATED = Caution((-CAUTION_DEGREES, CAUTION_DEGREES), PESSIMISM, reserve_shift=2.0, reserve=0.03)
+_CALIBRATED = Caution((-CAUTION_DEGREES, CAUTION_DEGREES), PESSIMISM, reserve_shift=2.0, reserve=0.027)
 
 
 class Values(NamedTuple):
