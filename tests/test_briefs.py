@@ -270,3 +270,13 @@ def test_no_limit_counts_on_lift_beyond_a_plateau():
     held = stall_figures(angles, lift, torch.full_like(lift, 0.01), torch.ones(1), step=1.0)
     value, margin = held["stall_margin"]
     assert value.item() == pytest.approx(9) and (value - margin).item() == pytest.approx(2.5, abs=0.3)
+
+
+def test_lift_still_rises_beyond_the_last_point(model):
+    brief = random_brief(6074)
+    designs, last = model.design(brief), brief["point"][-1]
+    alpha, lift = designs.details["points"].select("alpha", "cl").row(-1)
+    beyond = airfoilgen.analyze(designs.coordinates[0], re=last["re"], alpha=alpha + 2)["cl"][0]
+    assert beyond > lift + 0.03 and designs.table["drag"][0] == pytest.approx(
+        in_xfoil(brief, designs)["drag"], rel=0.03
+    )

@@ -150,9 +150,16 @@ class Problem:
         return [_Row({probe._replace(rank=rank): gain}, offset, is_equality) for rank in range(ranks)]
 
     def _may_stall(self, limit: Limit) -> bool:
-        """Whether the limit is a lift that could end up as the section's greatest. At a low one, drag prevents that."""
-        is_weightless = not self.spec.weight[0, limit.subject.point]
-        return limit.subject.origin == "lift" and (abs(limit.low) > _HIGH_LIFT or is_weightless)
+        """Whether the limit is a lift that could end up at a peak of the polar.
+
+        At a low one, drag prevents a true stall. But the brief's outermost lift can sit at a drag bucket's edge, where
+        a calibrated evaluator sees lift fall.
+        """
+        if limit.subject.origin != "lift":
+            return False
+        side, is_weightless = math.copysign(1, limit.low), not self.spec.weight[0, limit.subject.point]
+        is_outermost = not any(side * (lift - limit.low) > QUANTITIES["cl"].tolerance for lift in self._lifts)
+        return abs(limit.low) > _HIGH_LIFT or is_weightless or (is_outermost and self._caution.reserve > 0)
 
     def _reserve(self, point: int) -> _Row:
         """Further on there is more lift, so the polar passes through the point and does not just touch it."""
