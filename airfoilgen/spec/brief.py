@@ -32,11 +32,9 @@ def _flow_number(name: str) -> Any:
 def _check_end(given: Any) -> Any:
     if given == REFERENCE or (isinstance(given, int | float) and not isinstance(given, bool) and math.isfinite(given)):
         return given
-    number = toml_number(given) if isinstance(given, str) else None
-    hint = (
-        f"write {number}, with no quotes" if number else f'write a number, "{REFERENCE}" or {{ min = 0.1, max = 0.2 }}'
-    )
-    raise ValueError(f"should be a number, not {given!r}; {hint}")
+    if isinstance(given, str) and toml_number(given):
+        raise ValueError(f"should be a number, not {given!r}")
+    raise ValueError(f'should be a number, not {given!r}; write a number, "{REFERENCE}" or {{ min = 0.1, max = 0.2 }}')
 
 
 End = Annotated[float | Literal["reference"], BeforeValidator(_check_end)]
