@@ -280,3 +280,8 @@ def test_lift_still_rises_beyond_the_last_point(model):
     assert beyond > lift + 0.03 and designs.table["drag"][0] == pytest.approx(
         in_xfoil(brief, designs)["drag"], rel=0.03
     )
+
+
+def test_a_limit_on_stall_does_not_drive_the_search_to_a_turbulent_section(model):
+    brief = random_brief(8019)
+    assert model.design(brief).table["drag"][0] < 1.15 * model.design(brief, 8, raw=True).table["drag"].min()

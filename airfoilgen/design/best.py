@@ -1,5 +1,6 @@
 """The best design for a brief: where the search starts, and what is eased if the brief cannot be met."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from airfoilgen.spec.spec import Origin, Spec, Subject
 
 # How many samples are drawn for a whole brief, and for its points one at a time.
 _SAMPLES, _ROUGH_SAMPLES = 12, 48
-TRIES = 3
+_MOST_SAMPLES_TRIED = 4
 _LEAST_MARGIN = 0.5
 # No ordinary limit needs a deeper dent, and a freak lift that does is better refused.
 _MOST_HOLLOW = 0.3
@@ -44,28 +45,39 @@ def sampled_starts(generator: Generator, search: Search, seed: int) -> list[Cand
 
 
 def first_design(search: Search, starts: Iterable[Candidate]) -> Best:
-    """From the first start that leads to one, or the better of two if that start was far off. Else the closest miss."""
-    tried, met = list[Solution](), list[Best]()
-    for start in starts:
-        # SLSQP can lose its way from far outside the limits, so after a failure, starts are brought inside first.
-        solution = search.restore(start) if tried and not met else None
-        if solution is None or solution.feasible:
-            solution = search.descend(solution.candidate if solution else start)
-        is_better = not met or solution.cost < met[0].solution.cost
-        if solution.feasible and is_better and (best := Best(search, solution, finish(search, [solution]))).is_met:
-            met.insert(0, best)
-        if met and (tried or abs(solution.cost - search.cost_at(start)) < _FAR_OFF):
-            return met[0]
-        tried.append(solution)
-    if met:
-        return met[0]
+    """The best design from as many starts as it takes to trust one. Failing that, the closest miss.
+
+    A search that gains much gets a second opinion. While the design is much worse than the first promised, the limits
+    may only have driven the search astray, so every start is tried.
+    """
+    tried, best, promised = list[Solution](), None, math.inf
+    for turn, start in enumerate(starts):
+        if not turn:
+            first, promised = start, search.cost_at(start)
+        tried.append(search.descend(start))
+        best = _better(search, tried[-1], best)
+        loss = best.solution.cost - promised if best else math.inf
+        if loss < _FAR_OFF and (turn or loss > -_FAR_OFF):
+            break
+    if best is None:
+        # SLSQP can lose its way from far outside the limits, so a start is brought inside them first.
+        inside = search.restore(first)
+        tried.append(search.descend(inside.candidate) if inside.feasible else inside)
+        best = _better(search, tried[-1], None)
     closest = min(tried, key=lambda solution: solution.violation)
-    return Best(search, closest, finish(search, [closest]))
+    return best or Best(search, closest, finish(search, [closest]))
+
+
+def _better(search: Search, solution: Solution, best: Best | None) -> Best | None:
+    if not solution.feasible or (best and best.solution.cost <= solution.cost):
+        return best
+    found = Best(search, solution, finish(search, [solution]))
+    return found if found.is_met else best
 
 
 def _tries(search: Search, starts: Sequence[Candidate]) -> Iterator[Candidate]:
     """The most promising starts, and last a plain one."""
-    yield from starts[: TRIES - 1]
+    yield from starts[:_MOST_SAMPLES_TRIED]
     yield search.plain_start()
 
 
@@ -99,6 +111,6 @@ def best_design(search: Search, compiled: Compiled, starts: Sequence[Candidate],
     if eased.is_met:
         # From a design that meets the easiest spec, a stricter one may be within reach after all.
         for spec in stricter:
-            if (best := first_design(search.of(spec), [eased.solution.candidate] * 2)).is_met:
+            if (best := first_design(search.of(spec), [eased.solution.candidate])).is_met:
                 return best
     return eased

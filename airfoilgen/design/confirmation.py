@@ -9,7 +9,7 @@ import torch
 from airfoilgen.aero.evaluator import PLAUSIBLE
 from airfoilgen.aero.xfoil.evaluator import XFoil
 from airfoilgen.design import guards
-from airfoilgen.design.best import TRIES, Best
+from airfoilgen.design.best import Best
 from airfoilgen.design.choices import APART, variant
 from airfoilgen.design.finishing import Finished, finish
 from airfoilgen.design.problem import Term
@@ -28,6 +28,8 @@ _RIDGE = 0.3
 _HOPELESS = 20.0
 # Near neighbours of the best design, from which the correction learns.
 _NEIGHBOURS = 4
+# How many of the starts are searched for other optima.
+_STARTS = 3
 # One wild result from XFoil must not set the slope of the correction.
 _WIDEST_GAP = 0.05
 # A corrected limit is aimed this many of its margins inside XFoil's bound, and as many more each time that all fail.
@@ -120,7 +122,7 @@ def confirmed(
     """
     search, random = best.search, torch.Generator().manual_seed(seed)
     # Other starts can end in other optima. Beside XFoil's time they cost little.
-    near = [best.solution, *(found for start in starts[1:TRIES] if (found := search.descend(start)).feasible)]
+    near = [best.solution, *(found for start in starts[1:_STARTS] if (found := search.descend(start)).feasible)]
     for _ in range(_NEIGHBOURS):
         taken = torch.stack([solution.candidate.ordinates for solution in near])
         if (found := variant(search, best.solution, taken, APART, random)).feasible:
