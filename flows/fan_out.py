@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from prefect.futures import PrefectFuture
 
-from airfoilgen.base.hardware import torch_threads
+from airfoilgen.base.hardware import one_thread
 from airfoilgen.base.progress import progress_bar
 from airfoilgen.flows.runners import task_runner
 from airfoilgen.storage.shard_set import ShardSet
@@ -37,8 +37,8 @@ def _run_tasks(planned: ShardSet, pending: list[Shard], again: Collection[Shard]
     tasks = {name: build_shard.with_options(name=name) for name in planned.stage_names}
     futures: dict[Shard, PrefectFuture[bool]] = {}
     built = []
-    # Part of torch's thread count is global, so tasks that overlap could leave it at one for the training that follows.
-    with torch_threads(1), task_runner(planned.settings) as runner, progress_bar("dataset", len(pending)) as advance:
+    # Thread counts are partly global, so tasks that overlap could leave them at one for the training that follows.
+    with one_thread(), task_runner(planned.settings) as runner, progress_bar("dataset", len(pending)) as advance:
         for shard in pending:
             arguments = {
                 "shard": shard,

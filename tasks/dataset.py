@@ -3,7 +3,7 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from airfoilgen.base.hardware import keep_freed_memory, torch_threads
+from airfoilgen.base.hardware import keep_freed_memory, one_thread
 from airfoilgen.config.settings import Settings
 from airfoilgen.storage.shards import ShardStore
 from airfoilgen.storage.stage import Shard
@@ -19,6 +19,6 @@ def build_shard(shard: Shard, settings: Settings, location: str, force: bool = F
         return False
     keep_freed_memory()
     # Shards run side by side, and with one thread each their rows do not depend on the number of cores.
-    with torch_threads(1):
+    with one_thread():
         store.write(shard, shard.stage.make_rows(shard, settings, *map(store.read, shard.upstream)))
     return True

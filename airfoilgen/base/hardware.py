@@ -45,7 +45,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For a search: its steps are too small to share, and where it ends depends a little on the number of threads."""
+    """For a search or a shard: its steps are too small to share, and its result depends a little on the threads."""
     from threadpoolctl import threadpool_limits
 
     with torch_threads(1), threadpool_limits(1):
