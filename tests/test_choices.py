@@ -22,7 +22,7 @@ DRONE = {
 FAMILY = ROOT / "examples" / "families" / "blade.toml"
 
 
-def test_raw_samples_are_the_generators_own_and_nearly_finished(model):
+def test_raw_samples_are_the_generators_own(model):
     raw = model.design(DRONE, n=16, seed=3, raw=True)
     np.testing.assert_array_equal(raw.ordinates, propose(model.generator, raw.compiled.spec, 16, 3).ordinates.detach())
     assert (
@@ -30,12 +30,15 @@ def test_raw_samples_are_the_generators_own_and_nearly_finished(model):
         == assess(torch.from_numpy(raw.ordinates), raw.compiled.spec, model.evaluator).met.tolist()
     )
     assert raw.table["raw"].all() and referee.closest_pair(raw.coordinates) > 1e-4
-    assert raw.table.filter("met")["drag"].min() < 1.06 * model.design(DRONE).table["drag"][0]
 
 
-def test_many_raw_samples_meet_briefs_of_every_kind(model):
-    met = [model.design(limited_brief(seed), n=8, raw=True).table["met"].mean() for seed in range(24)]
-    assert np.mean(met) > 0.4
+def test_many_raw_samples_meet_briefs_of_every_kind_and_are_nearly_finished(model):
+    met, ratios = [], []
+    for brief in map(limited_brief, range(24)):
+        raw = model.design(brief, n=8, raw=True).table
+        met.append(raw["met"].mean())
+        ratios.append((raw.filter("met")["drag"].min() or np.inf) / model.design(brief).table["drag"][0])
+    assert np.mean(met) > 0.4 and np.median(ratios) < 1.04
 
 
 def test_four_designs_are_real_choices(model):
