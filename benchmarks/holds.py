@@ -50,8 +50,8 @@ def drag_errors(designs, verdict):
     return [abs(ours / theirs["cd"] - 1) for ours, theirs in pairs if theirs]
 
 
-def _limits(options, count, xfoil):
-    model, briefs = load(options), [limited_brief(seed) for seed in range(5400, 5400 + count)]
+def _limits(options, xfoil):
+    model, briefs = load(options), [limited_brief(seed) for seed in range(5400, 5600)]
     results = [model.design(brief, xfoil=xfoil) for brief in briefs]
     verdicts = each(lambda pair: judged(*pair), zip(briefs, results, strict=True))
     errors, within = [], []
@@ -69,11 +69,11 @@ def _limits(options, count, xfoil):
 
 
 def limits(options):
-    _limits(options, 200, xfoil=False)
+    _limits(options, xfoil=False)
 
 
 def confirmed(options):
-    _limits(options, 40, xfoil=True)
+    _limits(options, xfoil=True)
 
 
 def drag(options):

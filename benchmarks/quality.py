@@ -102,7 +102,9 @@ def populations(options):
     training, held_out = data.split("train"), data.split("test")
     show("spread within a class", **class_spread(sample_grid(generator, 256), training))
     show("test reconstruction", **reconstruction(generator, held_out))
-    show("raw exact targets", **exact_errors(generator, exact_targets(real_sections("test"), 8192)))
+    show(
+        "raw exact targets", **exact_errors(generator, exact_targets(real_sections("test"), generator.evaluator, 8192))
+    )
     (figures, _), seconds = timed(lambda: experiments.unconditional(generator, 8192, training, held_out))
     show(f"against {len(training):,} shapes", seconds=seconds, **figures)
 

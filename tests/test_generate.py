@@ -65,8 +65,8 @@ def test_the_table_has_the_figures_of_the_files(cli, tmp_path):
 
 
 def test_raw_samples_are_the_networks_own(model):
-    designs = model.generate(cl=0.6, cd=0.003, n=20, seed=5, raw=True)
-    sampled = sample_profiles(model.generator, parse_request(0.6, 0.003).repeat(20), 5)
+    designs = model.generate(cl=0.6, cd=0.002, n=20, seed=5, raw=True)
+    sampled = sample_profiles(model.generator, parse_request(0.6, 0.002).repeat(20), 5)
     np.testing.assert_array_equal(designs.ordinates, sampled)
     assert designs.table["raw"].all() and not designs.table["met"].any()
 
