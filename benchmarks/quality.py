@@ -71,7 +71,7 @@ def points(options):
             for number, curve in enumerate(curves):
                 loop = np.vstack([curve.upper_coordinates(x), curve.lower_coordinates(x[::-1])])
                 np.savetxt(f"{folder}/{number:04}.dat", loop, "%.8f")
-            lifts.append(airfoilgen.analyze(folder, alpha=[0, 4, 8])["file", "alpha", "cl"])
+            lifts.append(airfoilgen.analyze(folder, alpha=[0, 4, 8], evaluator="neuralfoil")["file", "alpha", "cl"])
     pairs = [table.with_columns(pl.col("file").str.slice(-8)) for table in lifts]
     gaps = pairs[0].join(pairs[1], ["file", "alpha"]).select("alpha", gap=(pl.col("cl") - pl.col("cl_right")).abs())
     for (alpha,), rows in gaps.group_by("alpha", maintain_order=True):

@@ -29,6 +29,15 @@ def pytest_unconfigure():
     shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
 
 
+@pytest.fixture(autouse=True)
+def same_threads_for_subprocesses():
+    """A local Dask cluster leaves thread counts in the environment. A later command would differ in its last digits."""
+    before = {name for name in os.environ if name.endswith("_NUM_THREADS")}
+    yield
+    for name in {name for name in os.environ if name.endswith("_NUM_THREADS")} - before:
+        del os.environ[name]
+
+
 @pytest.fixture(scope="session")
 def model():
     return airfoilgen.load()

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import socket
+import subprocess
 import tomllib
 import zipfile
 from urllib.parse import urlsplit
@@ -21,7 +22,7 @@ from airfoilgen.report.panels import REFERENCE
 
 import referee
 from page_driver import Tab, serving
-from services import addresses, browser_page, status_of
+from services import COMMAND, addresses, browser_page, status_of
 from support import SAMPLES
 
 BRIEF = """name = "Trainer"
@@ -106,7 +107,7 @@ def test_a_port_in_use_is_refused(cli):
     assert status == 2 and "choose another with --port" in error
 
 
-def test_the_design_follows_the_form_and_the_command_line_gives_the_same(tab, cli, tmp_path, monkeypatch):
+def test_the_design_follows_the_form_and_the_command_line_gives_the_same(tab, tmp_path):
     tab.page.evaluate(
         """() => new MutationObserver(() => (window.labels ??= []).push(document.querySelector(".origin").textContent))
             .observe(document.querySelector(".status"), {childList: true})"""
@@ -136,9 +137,8 @@ def test_the_design_follows_the_form_and_the_command_line_gives_the_same(tab, cl
     assert point["cm"] == {"min": -0.02} and point["cl_band"][0] == 0.4 and 0.7 < point["cl_band"][1] < 1
     tab.click("Download")
     expect(tab.page.locator(".command")).to_contain_text(toml_name)
-    monkeypatch.chdir(tmp_path)
     (tmp_path / toml_name).write_bytes(toml)
-    assert cli(*shlex.split(tab.page.inner_text(".command"))[1:])[0] == 0
+    subprocess.run([*COMMAND, *shlex.split(tab.page.inner_text(".command"))[1:]], cwd=tmp_path, check=True)
     assert (tmp_path / "out/design-01.dat").read_bytes() == dat
     names = zipfile.ZipFile(io.BytesIO(archive)).namelist()
     assert {f"Trainer/designs/{format.path('design-01')}" for format in FORMATS.values()} <= set(names)
