@@ -33,9 +33,9 @@ def design(options):
 
 
 def survey(options):
-    """One design for each of 40 random briefs."""
+    """One design for each of 24 random briefs."""
     model, seconds = _warmed_up(options), []
-    for brief in map(random_brief, range(6000, 6040)):
+    for brief in map(random_brief, range(6000, 6024)):
         seconds.append([timed(partial(solve, brief))[1] for solve in (baseline.solve_brief, model.design)])
     theirs, ours = np.transpose(seconds)
     show("median seconds", baseline=np.median(theirs), ours=np.median(ours))

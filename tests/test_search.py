@@ -1,5 +1,6 @@
 """The optimiser's parts, and how a caller follows, stops and resumes a search."""
 
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import numpy as np
@@ -75,13 +76,19 @@ def test_a_mirrored_section_fares_alike_on_the_mirrored_spec(model):
 
 
 def test_a_search_reports_progress_and_leaves_threads_alone(model):
-    def threads():
+    def own_threads():
         return torch.get_num_threads(), [pool["num_threads"] for pool in threadpool_info()]
 
+    def threads():
+        """As the rest of the process sees them."""
+        with ThreadPoolExecutor(1) as other:
+            return other.submit(own_threads).result()
+
     model.design(SIMPLE)
-    before, seen = threads(), []
+    own, before, seen = own_threads(), threads(), []
     model.design(SIMPLE, progress=lambda progress: seen.append((progress.tried, progress.ordinates.shape, threads())))
     assert len(seen) > 2 and seen == [(tried + 1, (2, 101), before) for tried in range(len(seen))]
+    assert own_threads() == own
 
 
 def test_a_search_can_be_cancelled(model):

@@ -7,10 +7,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 import torch
 
 from airfoilgen.base.errors import InputError
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -49,6 +53,25 @@ def one_thread() -> Iterator[None]:
     from threadpoolctl import threadpool_limits
 
     with torch_threads(1), threadpool_limits(1):
+        yield
+
+
+@cache
+def _openmp() -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def unshared_steps() -> Iterator[None]:
+    """Keep torch's work in the calling thread. OpenMP's limit is that thread's own, so no other thread notices.
+
+    In a search, torch's idle threads and BLAS's would otherwise spin against each other, and it takes thrice as long.
+    """
+    # Torch sets a thread's limit when it is first asked, which would undo ours.
+    torch.get_num_threads()
+    with _openmp().limit(limits=1):
         yield
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.hardware import unshared_steps
 from airfoilgen.design import guards
 from airfoilgen.design.best import Best, best_design, sampled_starts
 from airfoilgen.design.choices import APART, best_first, choices
@@ -95,6 +96,7 @@ def optimum(generator: Generator, brief: Brief, seed: int) -> Finished:
 
 
 @torch.no_grad()
+@unshared_steps()
 def design(generator: Generator, brief: Brief, options: Options) -> Result:
     check_count(options.n, options.seed, MOST_RAW if options.raw else MOST_DESIGNS)
     compiled, search = search_for(generator, brief, options)

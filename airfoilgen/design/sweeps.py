@@ -14,6 +14,7 @@ import polars as pl
 import torch
 
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.hardware import unshared_steps
 from airfoilgen.design.best import best_design, sampled_starts
 from airfoilgen.design.finishing import Finished, finish_each
 from airfoilgen.design.search import Search
@@ -126,6 +127,7 @@ def _differ_only_in_numbers(compiled: Sequence[Compiled]) -> bool:
 
 
 @torch.no_grad()
+@unshared_steps()
 def sweep_brief(generator: Generator, brief: Brief, key: str, values: Sequence[float], options: Options) -> Result:
     """A design for each value at which the brief can be met, in the order of the values."""
     if not 2 <= len(values) <= MOST_VALUES:
