@@ -16,7 +16,8 @@ run: $(INSTALLED)
 	$(BIN)/airfoilgen run $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	.ci/programs
+	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The oldest dependencies that pyproject.toml allows, laid over the environment, on tests that reach most of them.
 # Only pydantic brings its own dependencies, since it needs the pydantic-core of its day.

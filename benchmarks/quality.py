@@ -11,13 +11,20 @@ from aerosandbox import KulfanAirfoil
 import airfoilgen
 from airfoilgen.aero.kulfan import fit_kulfan
 from airfoilgen.evaluation import experiments
-from airfoilgen.evaluation.evaluate import real_sections
-from airfoilgen.evaluation.scores import class_spread, exact_errors, exact_targets, reconstruction, sample_grid
+from airfoilgen.evaluation.evaluate import real_reconstruction, real_sections
+from airfoilgen.evaluation.scores import (
+    class_spread,
+    exact_errors,
+    exact_targets,
+    reconstruction,
+    sample_grid,
+    sampler_of,
+)
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
 from airfoilgen.geometry.csrep import plain_section, sweep
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.spec.grid import CLASS_COUNT, class_requests
+from airfoilgen.spec.grid import CLASS_COUNT, OFF_GRID, class_requests
 from airfoilgen.storage.dataset import Dataset
 
 import referee
@@ -99,13 +106,15 @@ def classes(options):
 @torch.no_grad()
 def populations(options):
     generator, data = load(options).generator, Dataset.open(options.workspace).training_data()
-    training, held_out = data.split("train"), data.split("test")
+    training, held_out = data.split("train"), data.held_out("test")
     show("spread within a class", **class_spread(sample_grid(generator, 256), training))
-    show("test reconstruction", **reconstruction(generator, held_out))
+    show("test reconstruction", **reconstruction(generator, held_out.ordinates))
+    show("of real sections", **real_reconstruction(generator, data, "test"))
     show(
         "raw exact targets", **exact_errors(generator, exact_targets(real_sections("test"), generator.evaluator, 8192))
     )
-    (figures, _), seconds = timed(lambda: experiments.unconditional(generator, 8192, training, held_out))
+    free = sampler_of(generator)(torch.full([8192], OFF_GRID), 0)
+    figures, seconds = timed(lambda: experiments.unconditional(free, training, held_out))
     show(f"against {len(training):,} shapes", seconds=seconds, **figures)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from prefect import Flow, flow, get_client, get_run_logger
 from prefect.artifacts import create_link_artifact
@@ -18,9 +17,6 @@ from airfoilgen.flows.servers import MLFLOW_PORT, address
 from airfoilgen.storage.network import without_credentials
 from airfoilgen.storage.tracking import Run, observing_runs
 from airfoilgen.storage.workspace import Workspace
-
-Parameters = ParamSpec("Parameters")
-Outcome = TypeVar("Outcome")
 
 # `serve` tells its runs where its MLflow pages are.
 MLFLOW_PAGES = "AIRFOILGEN_MLFLOW_PAGES"
@@ -67,7 +63,7 @@ def _after_the_deployments(overrides: Sequence[str]) -> list[str]:
     return [*(override for override in standing if override not in overrides), *overrides]
 
 
-def workflow(name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parameters, Outcome]]:
+def workflow[**Parameters, Outcome](name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parameters, Outcome]]:
     """Prefect's `flow`, for a function that has the parameters `workspace` and `overrides`."""
 
     def decorate(function: Callable[Parameters, Outcome]) -> Flow[Parameters, Outcome]:

@@ -1,24 +1,18 @@
 """What the dataset's tasks run on."""
 
-import os
 from typing import Any
 
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from airfoilgen.base.errors import InputError
+from airfoilgen.base.hardware import core_count
 from airfoilgen.config.settings import Settings
 from airfoilgen.storage.network import LOOPBACK
 
 
-def _core_count() -> int | None:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count()
-
-
 def task_runner(settings: Settings) -> TaskRunner[Any]:
     """Threads by default: torch and Arrow work outside the interpreter's lock, and threads share one copy of both."""
-    workers = settings.workers or _core_count()
+    workers = settings.workers or core_count()
     if not settings.dask:
         return ThreadPoolTaskRunner(workers)
     try:

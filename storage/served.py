@@ -5,7 +5,7 @@ Every stored model names this module and its `_load_pyfunc`, so neither can move
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,6 @@ from airfoilgen.spec.requests import REQUESTED, parse_request
 from airfoilgen.spec.results import Result
 from airfoilgen.spec.spec import joined
 from airfoilgen.storage.carried_code import withdraw_if_unused
-
-Parsed = TypeVar("Parsed")
 
 _NAMES = (*REQUESTED, *FLOW_FIELDS, "xtr", "brief")
 _MOST_BRIEFS = 1_000
@@ -103,7 +101,7 @@ def _filled_cells(row: pd.Series) -> dict[str, Any]:
     return cells
 
 
-def _each_row(frame: pd.DataFrame, parse: Callable[..., Parsed]) -> list[Parsed]:
+def _each_row[Parsed](frame: pd.DataFrame, parse: Callable[..., Parsed]) -> list[Parsed]:
     parsed = []
     for number, (_, row) in enumerate(frame.astype(object).iterrows()):
         try:

@@ -1,48 +1,97 @@
-"""The tasks that measure a trained model for the paper's tables."""
+"""The tasks that measure a trained model, or train and measure a GAN, for the paper's tables."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from airfoilgen.base.hardware import choose_device
-from airfoilgen.evaluation.experiments import all_experiments
-from airfoilgen.evaluation.scores import reconstruction
-from airfoilgen.evaluation.variants import accuracy_by_guidance
-from airfoilgen.files.folder import write_files
+from airfoilgen.config.settings import Settings, digest
+from airfoilgen.evaluation.experiments import Outcome, paper_experiments, rival_experiments
+from airfoilgen.evaluation.scores import Sampler, reconstruction, sampler_of
+from airfoilgen.evaluation.variants import GanChoice, accuracy_by_guidance, budget, gan_fault
 from airfoilgen.models.bundle import Bundle
 from airfoilgen.models.card import ReconstructionScores
 from airfoilgen.models.generator import Generator
 from airfoilgen.report import plots
+from airfoilgen.rivals.gans import Gan
+from airfoilgen.rivals.training import gan_sampler, train_gan
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.storage.tracking import Run
+from airfoilgen.training.data import TrainingData
+from airfoilgen.training.loop import Checkpoints
 
 
-def _generator(model: Path, dataset: Dataset) -> Generator:
-    return Bundle.load(model).generator.to(choose_device(dataset.settings.train.device))
+def _generator(model: Path, data: TrainingData) -> Generator:
+    return Bundle.load(model).generator.to(data.device)
+
+
+def _logged(outcome: Outcome, run: Run) -> Outcome:
+    run.log_scores(outcome.figures)
+    run.log_files({f"plots/{name}.png": plots.image(figure) for name, figure in outcome.pictures.items()})
+    return outcome
 
 
 @task(name="reconstruct", cache_policy=NO_CACHE)
 def reconstruct(model: Path, dataset: Dataset, run: Run) -> ReconstructionScores:
-    scores = reconstruction(_generator(model, dataset), dataset.training_data().split("test"))
+    data = dataset.training_data()
+    scores = reconstruction(_generator(model, data), data.held_out("test").ordinates)
     run.log_scores(scores)
     return scores
 
 
 @task(name="try guidance", cache_policy=NO_CACHE)
 def try_guidance(model: Path, dataset: Dataset, run: Run) -> dict[float, float]:
-    accuracy = accuracy_by_guidance(_generator(model, dataset), dataset.settings.reproduce.trial_samples_per_class)
+    generator = _generator(model, dataset.training_data())
+    accuracy = accuracy_by_guidance(generator, dataset.settings.reproduce.trial_samples_per_class)
     run.log_scores({f"accuracy_at_guidance_{omega:g}": share for omega, share in accuracy.items()})
     return accuracy
 
 
-@task(name="experiments", task_run_name="experiments on {name}", cache_policy=NO_CACHE)
-def run_experiments(
-    name: str, model: Path, dataset: Dataset, run: Run, pictures: Path, per_class: int, guidance: float | None = None
-) -> dict[str, Any]:
-    generator, count = _generator(model, dataset), dataset.settings.reproduce.unconditional
-    results, figures = all_experiments(generator, dataset.training_data(), per_class, count, guidance)
-    write_files(pictures, {f"{name}-{kind}.png": plots.image(figure) for kind, figure in figures.items()}, True)
-    run.log_scores(results)
-    return results
+@task(name="experiments", task_run_name="experiments on the paper's model", cache_policy=NO_CACHE)
+def measure_paper(model: Path, dataset: Dataset, run: Run) -> Outcome:
+    data, sizes = dataset.training_data(), dataset.settings.reproduce
+    generator = _generator(model, data)
+    outcome = paper_experiments(generator, data, sizes.samples_per_class, sizes.unconditional)
+    outcome.figures["budget"] = budget(generator, dataset.settings, data)
+    return _logged(outcome, run)
+
+
+def _measure_rival(
+    trained: Generator | Gan, sampler: Sampler, data: TrainingData, settings: Settings, run: Run
+) -> Outcome:
+    sizes = settings.reproduce
+    outcome = rival_experiments(sampler, data, sizes.baseline_samples_per_class, sizes.unconditional)
+    outcome.figures["budget"] = budget(trained, settings, data)
+    return _logged(outcome, run)
+
+
+@task(name="experiments", task_run_name="experiments on coordinate diffusion", cache_policy=NO_CACHE)
+def measure_baseline(model: Path, dataset: Dataset, run: Run, guidance: float) -> Outcome:
+    data = dataset.training_data()
+    generator = _generator(model, data)
+    return _measure_rival(generator, sampler_of(generator, guidance), data, dataset.settings, run)
+
+
+def _trained_gan(choice: GanChoice, dataset: Dataset, data: TrainingData, run: Run, checkpoints: Path) -> Gan:
+    settings = dataset.settings
+    key = digest(str(choice), settings.train.seed, settings.train.denoiser, settings.model.diffusion, dataset.digest)
+    path = checkpoints / key / "gan.safetensors"
+    saving = Checkpoints(path, settings.train.checkpoint_seconds, partial(run.log_curve, "gan/"))
+    return train_gan(partial(choice.kind, choice.value), data, settings, saving)
+
+
+@task(name="try GAN", cache_policy=NO_CACHE)
+def try_gan(choice: GanChoice, dataset: Dataset, run: Run, checkpoints: Path) -> float:
+    data, settings = dataset.training_data(), dataset.settings
+    gan = _trained_gan(choice, dataset, data, run, checkpoints)
+    fault = gan_fault(gan, gan_sampler(gan, data, settings), data, settings.reproduce.trial_samples_per_class)
+    run.log_scores({"trial_fault": fault})
+    return fault
+
+
+@task(name="experiments", task_run_name="train a GAN, and its experiments", cache_policy=NO_CACHE)
+def measure_gan(choice: GanChoice, dataset: Dataset, run: Run, checkpoints: Path) -> Outcome:
+    data, settings = dataset.training_data(), dataset.settings
+    gan = _trained_gan(choice, dataset, data, run, checkpoints)
+    return _measure_rival(gan, gan_sampler(gan, data, settings), data, settings, run)

@@ -189,13 +189,37 @@ def test_the_drag_beside_the_points_counts_unless_it_is_waived(model):
 
 
 def test_advice_is_a_point_that_mends_what_it_tells_of(model):
-    brief = {"geometry": THICK, "point": [{"cl": 0.5, "re": 5e6}], "guards": {"beside": 0.0}}
-    first = model.design(brief)
-    cliff = next(advice for advice in first.advice if advice.finding.startswith("Drag rises by"))
-    (added,) = tomllib.loads(str(cliff).partition("brief:")[2])["point"]
-    second = model.design({**brief, "point": [*brief["point"], added]})
-    before, after = (truth.at_lift(each.coordinates[0], added, added["cl"])["cd"] for each in (first, second))
-    assert added["cl"] in (0.4, 0.6) and str(cliff) in first.notes and after < 0.8 * before
+    drag_ratios = []
+    for cl, reynolds in ((0.5, 5e6), (0.5, 2e6), (0.4, 3e6), (0.6, 4e6), (0.3, 6e6)):
+        brief = {"geometry": THICK, "point": [{"cl": cl, "re": reynolds}], "guards": {"beside": 0.0}}
+        first = model.design(brief)
+        cliff = next(advice for advice in first.advice if advice.finding.startswith("Drag rises by"))
+        (added,) = tomllib.loads(str(cliff).partition("brief:")[2])["point"]
+        assert abs(added["cl"] - cl) == pytest.approx(0.1) and str(cliff) in first.notes
+        second = model.design({**brief, "point": [*brief["point"], added]})
+        before, after = (truth.at_lift(each.coordinates[0], added, added["cl"]) for each in (first, second))
+        assert after, "XFoil must solve the mended section"
+        # On the cliff itself, XFoil does not always converge.
+        if before:
+            drag_ratios.append(after["cd"] / before["cd"])
+    assert len(drag_ratios) >= 3 and np.median(drag_ratios) < 0.7 and max(drag_ratios) < 1
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [{"cl": 0.4}, {"cl": 0.7}],
+        [{"cl_band": [0.3, 0.7]}],
+        [{"cl": 0.5, "stall_margin": {"min": 4}}, {"cl": -0.2, "trip_loss": {"max": 0.2}}, {"alpha": 3}],
+    ],
+)
+def test_points_that_all_have_the_default_flow_design_like_any_others(model, points):
+    default, beside = (
+        model.design({"geometry": THICK, "point": [{**point, "re": reynolds} for point in points]}, start="naca2412")
+        for reynolds in (2e6, 2.0001e6)
+    )
+    assert default.table["drag"][0] == pytest.approx(beside.table["drag"][0], rel=0.02)
+    assert len(model.design({"geometry": THICK, "point": [{**point, "re": 2e6} for point in points]}, n=2)) == 2
 
 
 def test_a_band_has_the_mean_drag_and_holds_its_limits_all_along(model):

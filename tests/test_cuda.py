@@ -7,7 +7,7 @@ import torch
 
 import airfoilgen
 from airfoilgen.config.presets import resolve_settings
-from airfoilgen.evaluation.evaluate import evaluate, real_sections
+from airfoilgen.evaluation.evaluate import evaluate_on_split, real_sections
 from airfoilgen.models.generator import Generator
 from airfoilgen.training.stages import stages_of, train_stage
 
@@ -38,13 +38,14 @@ def test_training_resuming_and_scoring(finished_run, tmp_path, recipe):
         "smoke", recipe, None, [*short, "train.checkpoint_seconds=0", "model.diffusion.steps=2"]
     )
     data = replace(smoke_dataset(finished_run).training_data(), device=CUDA)
-    generator, sections = Generator(settings.model), real_sections("validation")
+    generator = Generator(settings.model)
+    real_sections("validation")
     with cuda_rules() as rules:
         for stage in stages_of(settings):
             with pytest.raises(Interrupted):
                 train_stage(stage, generator, data, settings, tmp_path, log=interrupt)
             assert [point["step"] for point in train_stage(stage, generator, data, settings, tmp_path)] == [1, 2]
-        scores, _ = evaluate(generator, 2, sections, data.split("validation"))
+        scores, _ = evaluate_on_split(generator, 2, "validation", data)
         assert generator.device == CUDA and scores["hausdorff"] > 0 and rules.gpu_calls > 1000
 
 

@@ -2,7 +2,14 @@ import pytest
 import torch
 
 from airfoilgen.config.presets import resolve_settings
-from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
+from airfoilgen.models.diffusion import (
+    Denoiser,
+    guide,
+    sample_ancestral,
+    sample_deterministic,
+    sampling_levels,
+    training_levels,
+)
 from airfoilgen.models.latent import LatentSpace
 
 
@@ -56,7 +63,8 @@ def test_a_silent_network_is_the_gaussian_denoiser():
 def test_a_noise_predictor_is_scored_on_the_noise():
     torch.manual_seed(0)
     silent = Denoiser(lambda x, *_: torch.zeros_like(x), resolve_settings(recipe="paper").model.diffusion)
-    assert silent.loss(torch.randn(20_000, 2), None, torch.ones(2)).item() == pytest.approx(1, abs=0.03)
+    clean, sigma = torch.randn(20_000, 2), training_levels("linear", 20_000)
+    assert silent.loss(clean, sigma, None, torch.ones(2)).item() == pytest.approx(1, abs=0.03)
 
 
 def test_the_latent_space_keeps_the_root_of_each_scale():

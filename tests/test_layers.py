@@ -15,7 +15,7 @@ LAYERS = [
     ("spec",),
     ("models", "dataset"),
     ("generate", "design", "training"),
-    ("calibration", "report"),
+    ("calibration", "report", "rivals"),
     ("evaluation",),
     ("storage",),
     ("api",),

@@ -12,6 +12,7 @@ from airfoilgen.models.layers import Convolution
 from airfoilgen.models.monotone import Meta, meta_of, pin_tail, unroll
 from airfoilgen.models.quantiser import PointQuantiser, neighbourhoods
 from airfoilgen.models.transformer import CoefficientDecoder
+from airfoilgen.report.reproduction import METHODS
 from airfoilgen.storage.registry import Registry
 from airfoilgen.storage.workspace import Workspace
 
@@ -106,12 +107,16 @@ def test_reproduce_writes_every_table(prefect_api, cli, tmp_path):
     ]
     with browser_page() as page:
         page.goto((tmp_path / "reproduction" / "report.html").as_uri())
-        assert [text[:7] for text in page.locator("h2").all_inner_texts()[:7]] == [f"Table {n}" for n in range(1, 8)]
+        assert [text[:7] for text in page.locator("h2").all_inner_texts()[1:8]] == [f"Table {n}" for n in range(1, 8)]
+        assert page.locator("table").first.locator("tr").count() == 1 + 2 * 4
         assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 8
 
     registry = Registry(Workspace.at(tmp_path))
     runs = registry.client.search_runs([registry.experiment_id()])
-    assert len(runs) == 10 and {run.info.status for run in runs} == {"FINISHED"}
+    assert {run.info.status for run in runs} == {"FINISHED"}
+    assert set(METHODS.values()) - {run.info.run_name for run in runs} == {"AirfoilGen"}
+    budgets = {(results[method]["budget"]["steps"], results[method]["budget"]["batch"]) for method in METHODS}
+    assert budgets == {(60, 128)}
 
     paper = airfoilgen.load("models:/airfoilgen-paper@champion", workspace=tmp_path)
     assert len(paper.generate(cl="0.5:0.75", cd=(0.0054, 0.0068), n=3, raw=True)) == 3

@@ -38,7 +38,7 @@ def trained(dataset, folder, *overrides, recipe="fast"):
 def test_stages_of_no_steps_still_take_their_scales_from_the_data(dataset, tmp_path):
     none = [f"train.{stage}.steps=0" for stage in ("quantiser", "autoencoder", "denoiser", "tuning")]
     generator, shapes = trained(dataset, tmp_path, *none), dataset.training_data().split("validation")
-    assert reconstruction(generator, shapes)["hausdorff"] < 3e-3 and generator.variation.abs().max() > 0
+    assert reconstruction(generator, shapes.ordinates)["hausdorff"] < 3e-3 and generator.variation.abs().max() > 0
     quantiser = trained(dataset, tmp_path, *none, recipe="paper").autoencoder.points
     assert len(quantiser.indices(shapes.outline[:, ::4]).unique()) > 16
 

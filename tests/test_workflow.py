@@ -128,7 +128,9 @@ def test_runs_score_the_validation_split_and_evaluate_the_test_split(cli, finish
     )
     assert status == 0 and scores["test"]["class_accuracy"] == scores["validation"]["class_accuracy"]
     for split, found in scores.items():
-        assert reconstruction(model.generator, data.split(split)).items() < found.items() and found["split"] == split
+        expected = reconstruction(model.generator, data.held_out(split).ordinates)
+        assert expected.items() < found.items() and found["split"] == split
+        assert found["real"]["hausdorff"] > found["hausdorff"]
 
 
 def test_promotion_rollback_and_export(cli, workspace, tmp_path):

@@ -117,6 +117,8 @@ class Surrogate(Evaluator):
         if rough:
             angles = (-angles.flip(0)).where(lift < 0, angles)
         polar = at(angles)
-        alpha = alpha_at_lift(lambda alpha: at(alpha).cl, angles, polar.cl, polar.cd, lift, rough)
+        # Points that differ only in their lift share one polar.
+        cl, cd, _ = torch.broadcast_tensors(polar.cl, polar.cd, lift)
+        alpha = alpha_at_lift(lambda alpha: at(alpha).cl, angles, cl, cd, lift, rough)
         alpha = alpha.where(lift.isfinite(), point.alpha)
         return alpha, at(alpha)

@@ -5,12 +5,12 @@ It imports no torch, so that the command line can list its options at once.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Value: TypeAlias = "Tensor | float"
+type Value = Tensor | float
 
 
 class FlowField(NamedTuple):

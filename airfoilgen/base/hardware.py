@@ -16,6 +16,8 @@ from airfoilgen.base.errors import InputError
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
+_GPU_BATCHES = 8
+
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
@@ -30,6 +32,11 @@ def bf16_is_faster(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # Asked rather than timed: under load a timing could flip, and a resumed run would then end with other weights.
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def batch_on(device: torch.device, cached: int) -> int:
+    """A batch size. One that stays in a processor's cache would leave a GPU idle."""
+    return _GPU_BATCHES * cached if device.type == "cuda" else cached
 
 
 def reduced_precision(device: torch.device, allowed: bool = True) -> torch.autocast:

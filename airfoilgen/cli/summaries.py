@@ -57,9 +57,12 @@ def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
 
 def show_scores(scores: Mapping[str, Any]) -> None:
     print(f"\nRaw samples, {scores['samples_per_class']:,} in each class, and the {scores['split']} split")
+    print("Lift and drag are graded by the model's evaluator, which it was trained through, and not by XFoil.")
     for name, (label, style) in _SCORES.items():
         if name in scores:
-            print(f"  {label:<39}{scores[name]:>8{style}}")
+            real = scores.get("real", {}).get(name)
+            of_real = f"; of real sections, {real:{style}}" if real else ""
+            print(f"  {label:<39}{scores[name]:>8{style}}{of_real}")
 
 
 def show_training(outcome: "Trained") -> None:

@@ -107,9 +107,13 @@ def reproduce(
         raise InputError("reproduce runs the paper recipe only")
     invocation.recipe, out = "paper", out or invocation.workspace.root / "reproduction"
     with invocation.prefect():
+        from airfoilgen.cli.output import show_table
         from airfoilgen.flows.reproduce import reproduce_flow
+        from airfoilgen.report.reproduction import four_methods
 
         parameters = {name: value for name, value in invocation.parameters.items() if name != "recipe"}
         results = reproduce_flow(out.resolve(), **parameters, force=force)
     show_scores({"split": "test", **results["paper"]["conditional"], **results["paper"]["reconstruction"]["test"]})
+    print()
+    show_table(four_methods(results))
     print(f"\nWrote report.html and results.json to {_near(out)}")

@@ -69,6 +69,8 @@ class Optimisation(Checked):
     batch: Annotated[int, Field(ge=2, le=65_536)] = 512
     rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
     optimiser: Literal["adam", "adamw", "muon"] = "muon"
+    # Adam's first beta.
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.9
     # Whether bf16 may be used, where the machine is faster with it.
     bf16: bool = True
 
@@ -108,6 +110,8 @@ class AutoencoderSettings(Checked):
     meta_bins: Annotated[int, Field(ge=2, le=4096)] = 128
     meta_weight: Annotated[float, Field(ge=0)] = 1e-3
     auxiliary_weight: Annotated[float, Field(ge=0)] = 1e-6
+    # What the tokens' error is measured in. In their deviations it outweighs those two terms some 1,000 times more.
+    token_unit: Literal["deviation", "chord"] = "deviation"
 
     @model_validator(mode="after")
     def _latent_fits(self) -> Self:
@@ -120,7 +124,8 @@ class DiffusionSettings(Checked):
     network: Literal["mlp", "unet"]
     width: Annotated[int, Field(ge=16, le=2048, multiple_of=16)]
     depth: Annotated[int, Field(ge=1, le=24)]
-    condition: Literal["ranges", "classes"]
+    # With `lift` or `drag`, it is told only that half of a class.
+    condition: Literal["ranges", "classes", "lift", "drag"]
     # Whether it takes whole briefs too. Only tuning teaches it those.
     briefs: bool = False
     schedule: Literal["geometric", "linear"]

@@ -1,7 +1,8 @@
 """Which of train, validation and test a base section belongs to.
 
 The split follows from the shape alone, so neighbours mostly share it and it does not change as the dataset grows.
-Named sections are often near-copies of each other; those are grouped, and a group always shares its split.
+Named sections are often near-copies of each other; those are grouped, and a group always shares its split. Sampled and
+bred shapes lie too densely for that, so scoring leaves out those that have a near-duplicate in an earlier split.
 """
 
 import numpy as np
@@ -25,12 +26,21 @@ def split_by_shape(ordinates: np.ndarray) -> np.ndarray:
     return _CELL_SPLITS[tuple(cell)]
 
 
+def _compared(ordinates: np.ndarray) -> np.ndarray:
+    """The first stations are left out: there, two tables of one section differ by how they are interpolated."""
+    return np.hstack([ordinates[:, 0, 10::5], ordinates[:, 1, 10::5]])
+
+
+def has_near_duplicate(ordinates: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each profile, whether one of the others is a near-duplicate of it."""
+    tree = KDTree(_compared(among), balanced_tree=False)
+    return np.isfinite(tree.query(_compared(ordinates), p=np.inf, distance_upper_bound=NEAR_DUPLICATE)[0])
+
+
 def near_duplicate_groups(ordinates: np.ndarray) -> np.ndarray:
     """For each profile, the first one that a chain of near-duplicates links it to."""
-    # The first stations are left out: there, two tables of one section differ by how they are interpolated.
-    features = np.hstack([ordinates[:, 0, 10::5], ordinates[:, 1, 10::5]])
     # Copies are merged first, or their pairs would grow with the square of their number.
-    distinct, copy_of = np.unique(np.rint(features / 1e-4), axis=0, return_inverse=True)
+    distinct, copy_of = np.unique(np.rint(_compared(ordinates) / 1e-4), axis=0, return_inverse=True)
     pairs = KDTree(distinct * 1e-4).query_pairs(NEAR_DUPLICATE, p=np.inf, output_type="ndarray")
     links = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(distinct),) * 2)
     group = connected_components(links, directed=False)[1][copy_of]

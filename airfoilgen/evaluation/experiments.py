@@ -1,41 +1,56 @@
-"""The paper's experiments (section 4). Each gives its figures, and its pictures by name."""
+"""The paper's experiments (section 4). They publish figures, so they alone use the test split."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from airfoilgen.aero.neuralfoil import neuralfoil
 from airfoilgen.aero.xfoil.process import is_installed
 from airfoilgen.aero.xfoil.table import xfoil_columns
-from airfoilgen.dataset.rows import SPLITS
+from airfoilgen.evaluation.evaluate import real_reconstruction
 from airfoilgen.evaluation.populations import compare_populations
-from airfoilgen.evaluation.scores import GridSamples, class_spread, evenly, reconstruction, sample_grid
+from airfoilgen.evaluation.scores import (
+    GridSamples,
+    Sampler,
+    class_spread,
+    evenly,
+    graded_grid,
+    reconstruction,
+    sampler_of,
+)
 from airfoilgen.evaluation.starts import compare_starts
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation
 from airfoilgen.geometry.measures import faults, is_sound, is_wavy
 from airfoilgen.geometry.stations import selig_points
-from airfoilgen.models.autoencoder import Autoencoder
-from airfoilgen.models.batched import sample_profiles
+from airfoilgen.geometry.usable import is_usable
 from airfoilgen.models.generator import Generator
 from airfoilgen.report import plots
-from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, class_requests, classify
+from airfoilgen.report.methods import DIAGONAL, Exhibit
+from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, OFF_GRID, STEPS, classify, grid_position
 from airfoilgen.spec.requests import requested_values
 from airfoilgen.training.data import Shapes, TrainingData
 
-Outcome = tuple[dict[str, Any], dict[str, Figure]]
 _XFOIL_PER_CLASS = 4
+_GALLERY = 20
 
 
-def _gallery(generator: Generator, ordinates: Tensor, title: str, columns: int) -> Figure:
-    captions = plots.performance_captions(requested_values(ordinates, GRID_POINT, generator.evaluator).cpu().numpy())
+class Outcome(NamedTuple):
+    figures: dict[str, Any]
+    pictures: dict[str, Figure]
+    # For the pictures that set the methods side by side.
+    exhibit: Exhibit
+
+
+def _gallery(ordinates: Tensor, title: str, columns: int) -> Figure:
+    captions = plots.performance_captions(requested_values(ordinates, GRID_POINT, neuralfoil()).cpu().numpy())
     return plots.gallery(ordinates.cpu().numpy(), captions, title, columns)
 
 
-@torch.no_grad()
-def reconstruction_pictures(generator: Generator, shapes: Shapes) -> dict[str, Figure]:
+def _reconstruction_pictures(generator: Generator, shapes: Shapes) -> dict[str, Figure]:
     """Figs 2 and 7."""
     rows = evenly(len(shapes), 12)
     truths, decoded = shapes.ordinates[rows], generator.profiles(generator.encode(shapes.outline[rows]))
@@ -49,14 +64,19 @@ def reconstruction_pictures(generator: Generator, shapes: Shapes) -> dict[str, F
     }
 
 
-@torch.no_grad()
-def unconditional(generator: Generator, count: int, training: Shapes, held_out: Shapes) -> Outcome:
-    """Tables 4 and 5, and Fig. 9."""
-    ordinates = sample_profiles(generator, class_requests(torch.full((count,), OFF_GRID)), seed=0)
-    found = {name: int(held.sum()) for name, held in {**faults(ordinates), "wavy": is_wavy(ordinates)}.items()}
-    figures = {"samples": count, "sound": is_sound(ordinates).float().mean().item(), "faults": found}
-    figures |= compare_populations(by_arc_length(ordinates, OUTLINE_POINTS), training.outline, held_out.outline)
-    return figures, {"unconditional": _gallery(generator, ordinates[:20], "The first unconditional samples", 4)}
+def _flaws(ordinates: Tensor) -> dict[str, Tensor]:
+    return {**faults(ordinates), "wavy": is_wavy(ordinates)}
+
+
+def unconditional(ordinates: Tensor, training: Shapes, held_out: Shapes) -> dict[str, Any]:
+    """Tables 4 and 5, for samples that were asked for nothing."""
+    return {
+        "samples": len(ordinates),
+        "sound": is_sound(ordinates).float().mean().item(),
+        "valid": is_usable(ordinates).float().mean().item(),
+        "faults": {name: int(has.sum()) for name, has in _flaws(ordinates).items()},
+        **compare_populations(by_arc_length(ordinates, OUTLINE_POINTS), training.outline, held_out.outline),
+    }
 
 
 def _by_xfoil(grid: GridSamples) -> dict[str, Any]:
@@ -74,41 +94,64 @@ def _by_xfoil(grid: GridSamples) -> dict[str, Any]:
     }
 
 
-@torch.no_grad()
-def conditional(generator: Generator, per_class: int, training: Shapes, guidance: float | None = None) -> Outcome:
-    """Tables 2, 6 and 7, and Figs 10 and 11."""
-    grid = sample_grid(generator, per_class, guidance=guidance)
-    in_class = classify(grid.values[..., 0], grid.values[..., 1]).cpu() == torch.arange(CLASS_COUNT)[:, None]
-    members = (training.grid_class + 1).bincount(minlength=CLASS_COUNT + 1)[1:]
-    figures: dict[str, Any] = {"samples_per_class": per_class, **grid.scores(), **class_spread(grid, training)}
-    figures |= {"in_class_valid_or_not": in_class.float().mean().item(), "class_accuracy": grid.accuracy.tolist()}
-    figures |= {"training_shapes": members.tolist(), "unfilled_classes": (members == 0).nonzero()[:, 0].tolist()}
-    if isinstance(generator.codec, Autoencoder):
-        figures["starts"] = compare_starts(generator, grid.latent, training)
-        if is_installed():
-            figures["xfoil"] = _by_xfoil(grid)
+def _conditional(grid: GridSamples, training: Shapes) -> dict[str, Any]:
+    """Tables 2 and 6."""
+    classes = torch.arange(CLASS_COUNT)[:, None]
+    lift_step, drag_step = grid_position(grid.values[..., 0], grid.values[..., 1]).floor().cpu().unbind(-1)
+    in_lift, in_drag, valid = lift_step == classes // STEPS, drag_step == classes % STEPS, grid.valid.cpu()
+    members = (training.grid_class - OFF_GRID).bincount(minlength=CLASS_COUNT + 1)[1:]
+    return {
+        "samples_per_class": grid.hit.shape[1],
+        **grid.scores(),
+        **class_spread(grid, training),
+        "in_class_valid_or_not": (in_lift & in_drag).float().mean().item(),
+        "lift_accuracy": (in_lift & valid).float().mean().item(),
+        "drag_accuracy": (in_drag & valid).float().mean().item(),
+        "class_accuracy": grid.accuracy.tolist(),
+        "training_shapes": members.tolist(),
+        "unfilled_classes": (members == 0).nonzero()[:, 0].tolist(),
+    }
+
+
+def _exhibit(grid: GridSamples, free: Tensor) -> Exhibit:
+    first_flawed = {name: free[has][0].cpu().numpy() for name, has in _flaws(free).items() if has.any()}
+    ordinates, values, hit = (part[DIAGONAL].cpu().numpy() for part in (grid.ordinates, grid.values, grid.hit))
+    return Exhibit(free[:_GALLERY].cpu().numpy(), first_flawed, ordinates[:, 0], values, hit)
+
+
+def _generation(sampler: Sampler, grid: GridSamples, data: TrainingData, unconditional_count: int) -> Outcome:
+    """Tables 2, 4, 5 and 6, and Figs 9 to 11."""
+    free, training = sampler(torch.full([unconditional_count], OFF_GRID), 0), data.window()
+    figures = {
+        "conditional": _conditional(grid, training),
+        "unconditional": unconditional(free, training, data.held_out("test")),
+    }
     pictures = {
+        "unconditional": _gallery(free[:_GALLERY], "The first unconditional samples", 4),
         "conditional": _gallery(
-            generator,
-            grid.ordinates[:, 0],
-            "The first sample of each class: lift rises downward, drag to the right",
-            STEPS,
+            grid.ordinates[:, 0], "The first sample of each class: lift rises downward, drag to the right", STEPS
         ),
         "classes": plots.class_scatter(grid.values.cpu().numpy(), grid.accuracy.cpu().numpy()),
     }
-    return figures, pictures
+    return Outcome(figures, pictures, _exhibit(grid, free))
 
 
-def all_experiments(
-    generator: Generator, data: TrainingData, per_class: int, unconditional_count: int, guidance: float | None
-) -> Outcome:
-    """Tables 2 to 7 for one model, or those that apply to a baseline with no autoencoder."""
-    splits = {split: data.split(split) for split in SPLITS}
-    results: dict[str, Any] = {}
-    results["conditional"], pictures = conditional(generator, per_class, splits["train"], guidance)
-    results["unconditional"], more = unconditional(generator, unconditional_count, splits["train"], splits["test"])
-    pictures |= more
-    if isinstance(generator.codec, Autoencoder):
-        results["reconstruction"] = {split: reconstruction(generator, shapes) for split, shapes in splits.items()}
-        pictures |= reconstruction_pictures(generator, splits["test"])
-    return results, pictures
+@torch.no_grad()
+def rival_experiments(sampler: Sampler, data: TrainingData, per_class: int, unconditional_count: int) -> Outcome:
+    """Those that apply to any method."""
+    return _generation(sampler, graded_grid(sampler, neuralfoil(), per_class), data, unconditional_count)
+
+
+@torch.no_grad()
+def paper_experiments(generator: Generator, data: TrainingData, per_class: int, unconditional_count: int) -> Outcome:
+    """Those, and Tables 3 and 7, which need the autoencoder."""
+    sampler = sampler_of(generator)
+    grid = graded_grid(sampler, neuralfoil(), per_class)
+    figures, pictures, exhibit = _generation(sampler, grid, data, unconditional_count)
+    figures["conditional"]["starts"] = compare_starts(generator, data.window(), per_class)
+    if is_installed():
+        figures["conditional"]["xfoil"] = _by_xfoil(grid)
+    splits = {"train": data.window(), "validation": data.held_out("validation"), "test": data.held_out("test")}
+    figures["reconstruction"] = {name: reconstruction(generator, shapes.ordinates) for name, shapes in splits.items()}
+    figures["reconstruction"]["real"] = real_reconstruction(generator, data, "test")
+    return Outcome(figures, pictures | _reconstruction_pictures(generator, splits["test"]), exhibit)

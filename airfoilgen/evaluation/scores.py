@@ -1,7 +1,7 @@
 """The scores of a generator: class accuracy, validity, exact targets, spread and reconstruction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -12,7 +12,7 @@ from airfoilgen.aero.point import OperatingPoint
 from airfoilgen.evaluation.populations import diversity
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length, curve_deviation, point_set_deviation
 from airfoilgen.geometry.usable import is_usable
-from airfoilgen.models.batched import in_batches, sample_latents, sample_profiles
+from airfoilgen.models.batched import in_batches, sample_profiles
 from airfoilgen.models.card import ExactScores, GridScores, ReconstructionScores, SpreadScores
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
@@ -30,11 +30,13 @@ _NEAR = 5
 _TARGET_RE = (1e5, 1e7)
 _TARGET_ALPHA = (-2.0, 8.0)
 
+# Gives a raw profile for each class (B,), or for OFF_GRID one with no requirement. The number is a seed.
+Sampler = Callable[[Tensor, int], Tensor]
+
 
 class GridSamples(NamedTuple):
     """Raw samples for every class. Each field starts with the axes (class, sample)."""
 
-    latent: Tensor
     ordinates: Tensor
     values: Tensor
     valid: Tensor
@@ -53,14 +55,21 @@ class GridSamples(NamedTuple):
         }
 
 
-def sample_grid(generator: Generator, per_class: int, seed: int = 0, guidance: float | None = None) -> GridSamples:
-    asked = torch.arange(CLASS_COUNT, device=generator.device).repeat_interleave(per_class)
-    latent = sample_latents(generator, class_requests(asked), torch.Generator().manual_seed(seed), guidance)
-    ordinates = in_batches(generator.profiles, latent)
-    values = in_batches(lambda part: requested_values(part, GRID_POINT, generator.evaluator), ordinates)
+def sampler_of(generator: Generator, guidance: float | None = None) -> Sampler:
+    return lambda classes, seed: sample_profiles(generator, class_requests(classes), seed, guidance)
+
+
+def graded_grid(sampler: Sampler, evaluator: Evaluator, per_class: int, seed: int = 0) -> GridSamples:
+    asked = torch.arange(CLASS_COUNT).repeat_interleave(per_class)
+    ordinates = sampler(asked, seed)
+    values = in_batches(lambda part: requested_values(part, GRID_POINT, evaluator), ordinates)
     valid = in_batches(is_usable, ordinates)
-    hit = valid & (classify(values[:, 0], values[:, 1]) == asked)
-    return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (latent, ordinates, values, valid, hit)))
+    hit = valid & (classify(values[:, 0], values[:, 1]) == asked.to(values.device))
+    return GridSamples(*(part.unflatten(0, (CLASS_COUNT, -1)) for part in (ordinates, values, valid, hit)))
+
+
+def sample_grid(generator: Generator, per_class: int, seed: int = 0, guidance: float | None = None) -> GridSamples:
+    return graded_grid(sampler_of(generator, guidance), generator.evaluator, per_class, seed)
 
 
 def exact_targets(ordinates: Tensor, evaluator: Evaluator, count: int, seed: int = 0) -> Spec:
@@ -114,16 +123,18 @@ def evenly(count: int, most: int) -> slice:
     return slice(None, None, math.ceil(count / most))
 
 
-def reconstruction(generator: Generator, shapes: Shapes) -> ReconstructionScores:
-    """Mean distances between shapes and their decodings: point to curve, and between point sets as in the paper."""
-    rows = evenly(len(shapes), _MOST_RECONSTRUCTED)
+def reconstruction(generator: Generator, profiles: Tensor) -> ReconstructionScores:
+    """Mean distances between profiles and their decodings: point to curve, and between point sets as in the paper."""
+    if not len(profiles):
+        return {}
 
-    def distances(outline: Tensor, ordinates: Tensor) -> Tensor:
+    def distances(ordinates: Tensor) -> Tensor:
+        outline = by_arc_length(ordinates, OUTLINE_POINTS)
         decoded = generator.profiles(generator.encode(outline))
         points = point_set_deviation(by_arc_length(decoded, OUTLINE_POINTS), outline)
         return torch.stack([*curve_deviation(decoded, ordinates), *points], 1)
 
-    means = in_batches(distances, shapes.outline[rows], shapes.ordinates[rows]).mean(0)
+    means = in_batches(distances, profiles[evenly(len(profiles), _MOST_RECONSTRUCTED)]).mean(0)
     chamfer, hausdorff, point_set_chamfer, point_set_hausdorff = means.tolist()
     return {
         "chamfer": chamfer,

@@ -1,5 +1,6 @@
 """Table 7: how well optimisation to an exact lift and drag goes from each kind of starting shape."""
 
+import math
 import time
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
-from airfoilgen.models.batched import in_batches
+from airfoilgen.models.batched import in_batches, sample_latents
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.spec.grid import CLASS_COUNT, GRID_POINT, class_requests, grid_position
@@ -19,6 +20,7 @@ from airfoilgen.training.data import Shapes
 
 PAPER_CD_TOLERANCE = 2e-3
 _MOST_STEPS = 50
+_TARGETS_PER_CLASS = 10
 
 
 def _optimise(starts: Tensor, wanted: Spec, generator: Generator) -> dict[str, float]:
@@ -32,9 +34,9 @@ def _optimise(starts: Tensor, wanted: Spec, generator: Generator) -> dict[str, f
 
 
 @torch.no_grad()
-def compare_starts(generator: Generator, generated: Tensor, training: Shapes, each: int = 10) -> list[dict[str, Any]]:
-    """`each` random targets in every class, with `each` starts apiece. `generated` holds latents (class, sample, D)."""
-    each, random = min(each, int(generated.shape[1] ** 0.5)), torch.Generator().manual_seed(0)
+def compare_starts(generator: Generator, training: Shapes, per_class: int) -> list[dict[str, Any]]:
+    """Random targets in every class, with as many starts apiece: the paper's ten, if `per_class` samples allow it."""
+    each, random = min(_TARGETS_PER_CLASS, math.isqrt(per_class)), torch.Generator().manual_seed(0)
     classes = class_requests(torch.arange(CLASS_COUNT).repeat_interleave(each))
     low, high = classes.low.clone(), classes.high.clone()
     low[:, :2] = high[:, :2] = targets = low[:, :2].lerp(high[:, :2], torch.rand(len(low), 2, generator=random))
@@ -50,7 +52,7 @@ def compare_starts(generator: Generator, generated: Tensor, training: Shapes, ea
     nearest = KDTree(labels).query(grid_position(*targets.T), each)[1]
     least, most = training.csrep.quantile(training.csrep.new_tensor([0.01, 0.99]), 0)
     starts = {
-        "generated": in_batches(generator.decode, generated[:, : each**2].flatten(0, 1)),
+        "generated": in_batches(generator.decode, sample_latents(generator, classes.repeat(each), random)),
         "random control values": least.lerp(most, torch.rand(len(ours), *least.shape, generator=random).to(least)),
         "random shape of the dataset": training.csrep[torch.randint(len(training), (len(ours),), generator=random)],
         "nearest in the dataset": training.csrep[torch.from_numpy(nearest).flatten()],

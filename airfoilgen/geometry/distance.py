@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from airfoilgen.base.hardware import batch_on
 from airfoilgen.geometry.measures import stations_like
 
 # The encoder reads a profile as this many points, evenly spaced by arc length.
@@ -40,7 +41,8 @@ def point_set_deviation(first: Tensor, second: Tensor) -> Deviation:
     """The paper's metrics (section 4.1), between the point sets (B, n, 2) and (B, m, 2)."""
     there, back = [], []
     # A few pairs at a time, so that their table of distances stays in the processor's cache.
-    for a, b in zip(first.mT.contiguous().split(16), second.mT.contiguous().split(16), strict=True):
+    pairs = batch_on(first.device, 16)
+    for a, b in zip(first.mT.contiguous().split(pairs), second.mT.contiguous().split(pairs), strict=True):
         across = a[:, 1, :, None] - b[:, 1, None]
         squared = (a[:, 0, :, None] - b[:, 0, None]).square_().addcmul_(across, across)
         there.append(squared.amin(2))

@@ -19,6 +19,7 @@ from airfoilgen.geometry.stations import STATIONS
 Floats = NDArray[np.float64]
 Points = NDArray[np.complex128]
 Indices = NDArray[np.intp]
+Outlines = Sequence[NDArray[np.floating]] | NDArray[np.floating]
 
 # Outlines per pass: few enough for the working arrays to stay in the processor's cache.
 _CHUNK = 128
@@ -47,21 +48,22 @@ class Placed(NamedTuple):
     """(B,), the distance between the outline's end points as a chord fraction."""
 
 
-def place(outlines: Sequence[NDArray[np.floating]] | NDArray[np.floating]) -> Placed:
+def place(outlines: Outlines, uncross: bool = True) -> Placed:
     """Resample Selig-order loops, each (n, 2) with n >= 3, at the stations of their own chords.
 
     The chord runs from the point of the spline that is farthest from the middle of the trailing edge, to that middle.
-    A surface that folds back gives finite ordinates, taken from one of its branches.
+    A surface that folds back gives finite ordinates, taken from one of its branches. With `uncross`, surfaces
+    touch where they crossed.
     """
     if not len(outlines):
         return Placed(np.empty((0, 2, len(STATIONS))), np.empty(0), np.empty(0), np.empty(0))
     if len(outlines) <= _CHUNK:
-        return _place_chunk(outlines)
-    chunks = [_place_chunk(outlines[start : start + _CHUNK]) for start in range(0, len(outlines), _CHUNK)]
+        return _place_chunk(outlines, uncross)
+    chunks = [_place_chunk(outlines[start : start + _CHUNK], uncross) for start in range(0, len(outlines), _CHUNK)]
     return Placed(*(np.concatenate(field) for field in zip(*chunks, strict=True)))
 
 
-def _place_chunk(outlines: Sequence[NDArray[np.floating]] | NDArray[np.floating]) -> Placed:
+def _place_chunk(outlines: Outlines, uncross: bool) -> Placed:
     counts = np.fromiter(map(len, outlines), np.intp)
     if counts.min() < 3:
         raise ValueError("an outline needs at least 3 points")
@@ -83,7 +85,7 @@ def _place_chunk(outlines: Sequence[NDArray[np.floating]] | NDArray[np.floating]
     pieces[0] += 1
 
     ordinates = _resample(pieces, first, last, nose_piece, nose_t)
-    tilt = _square_base(ordinates)
+    tilt = _square_base(ordinates, uncross)
     return Placed(
         ordinates=ordinates,
         chord=size * np.abs(nose),
@@ -218,10 +220,12 @@ def _resample(pieces: Points, first: Indices, last: Indices, nose_piece: Indices
     return ordinates
 
 
-def _square_base(ordinates: Floats) -> Floats:
-    """Centre the base on the chord and part crossed surfaces, in place. Returns the tilt taken out, in radians."""
+def _square_base(ordinates: Floats, uncross: bool) -> Floats:
+    """Centre the base on the chord, in place. Returns the tilt taken out, in radians."""
     middle = (ordinates[:, 0] + ordinates[:, 1]) / 2
-    half = np.maximum(ordinates[:, 0] - ordinates[:, 1], 0) / 2
+    half = (ordinates[:, 0] - ordinates[:, 1]) / 2
+    if uncross:
+        half = np.maximum(half, 0)
     tilt = middle[:, -1].copy()
     middle -= tilt[:, None] * STATIONS
     ordinates[:, 0], ordinates[:, 1] = middle + half, middle - half

@@ -116,6 +116,13 @@ class MlpAutoencoder(Autoencoder):
         return {"loss": error.norm(dim=1).mean() / self._CORRECTION}
 
 
+def with_tidy_tail(ordinates: Tensor) -> Tensor:
+    """As a user would, put the tail of profiles (B, 2, N) on the chord, and close it where its two points overlap."""
+    tail = ordinates[..., -1:]
+    half_gap = ((tail[:, :1] - tail[:, 1:]) / 2).clamp_min(0)
+    return ordinates + ordinates.new_tensor(STATIONS) * (torch.cat([half_gap, -half_gap], 1) - tail)
+
+
 class RawCoordinates(Codec):
     """The baseline without an autoencoder or CS-Rep: the latent is both surfaces' ordinates at a few stations."""
 
@@ -131,8 +138,4 @@ class RawCoordinates(Codec):
         return sweep(csrep).ordinates[..., self.kept[1:]].mT.flatten(1)
 
     def profiles(self, latent: Tensor) -> Tensor:
-        ordinates = latent.unflatten(1, (-1, 2)).mT @ self.spline
-        # As a user would, put the tail on the chord and close it where its two points overlap.
-        tail = ordinates[..., -1:]
-        half_gap = ((tail[:, :1] - tail[:, 1:]) / 2).clamp_min(0)
-        return ordinates + ordinates.new_tensor(STATIONS) * (torch.cat([half_gap, -half_gap], 1) - tail)
+        return with_tidy_tail(latent.unflatten(1, (-1, 2)).mT @ self.spline)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from airfoilgen.base.hardware import reduced_precision
+from airfoilgen.base.hardware import batch_on, reduced_precision
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.spec import Spec
 
@@ -14,8 +14,9 @@ _BATCH = 1024
 
 @torch.no_grad()
 def in_batches(function: Callable[..., Tensor], *inputs: Tensor | Spec) -> Tensor:
-    starts = range(0, len(inputs[0]), _BATCH)
-    return torch.cat([function(*(given[start : start + _BATCH] for given in inputs)) for start in starts])
+    size = batch_on(inputs[0].device, _BATCH)
+    starts = range(0, len(inputs[0]), size)
+    return torch.cat([function(*(given[start : start + size] for given in inputs)) for start in starts])
 
 
 def sample_latents(
@@ -27,5 +28,6 @@ def sample_latents(
         return in_batches(lambda part: generator.sample(part, random, guidance=guidance), wanted.to(generator.device))
 
 
-def sample_profiles(generator: Generator, wanted: Spec, seed: int) -> Tensor:
-    return in_batches(generator.profiles, sample_latents(generator, wanted, torch.Generator().manual_seed(seed)))
+def sample_profiles(generator: Generator, wanted: Spec, seed: int, guidance: float | None = None) -> Tensor:
+    latents = sample_latents(generator, wanted, torch.Generator().manual_seed(seed), guidance)
+    return in_batches(generator.profiles, latents)

@@ -1,10 +1,7 @@
 """A model's card: how it was made, and what it scored. These are plain dicts, as they are in model.json."""
 
 from collections.abc import Sequence
-from typing import Any, NotRequired
-
-# Pydantic can check only this TypedDict before Python 3.12.
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class GridScores(TypedDict):
@@ -43,6 +40,8 @@ class ReconstructionScores(TypedDict, total=False):
 
 
 class Scores(GridScores, ExactScores, SpreadScores, ReconstructionScores):
+    # The reconstruction of the database's held-out sections alone. The dataset's shapes are mostly synthetic.
+    real: NotRequired[ReconstructionScores]
     # Which held-out shapes were used. Where a card does not say, the test split's.
     split: NotRequired[str]
     samples_per_class: int

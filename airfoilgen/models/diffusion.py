@@ -6,6 +6,7 @@ x / sqrt(1 + sigma^2), and its running product of alphas is 1 / (1 + sigma^2).
 
 import math
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 
 import torch
@@ -22,6 +23,7 @@ _GEOMETRIC_RANGE = (8.0, 0.05)
 _LOG_SIGMA_MEAN, _LOG_SIGMA_DEVIATION = -0.7, 1.5
 
 
+@cache
 def _linear_levels() -> Tensor:
     """Eqs 23 and 25: sigma after each step of the forward process."""
     kept = (1 - torch.linspace(*_BETA_RANGE, _LINEAR_STEPS, dtype=torch.float64)).cumprod(0)
@@ -64,9 +66,8 @@ class Denoiser(nn.Module):
         inward, skip, outward = self._gains(sigma[:, None], spread)
         return skip * x + outward * self.network(inward * x, sigma.log(), condition)
 
-    def loss(self, clean: Tensor, condition: Tensor, spread: Tensor) -> Tensor:
+    def loss(self, clean: Tensor, sigma: Tensor, condition: Tensor, spread: Tensor) -> Tensor:
         """The estimate's squared error over the output gain. For a noise predictor that is the error in the noise."""
-        sigma = training_levels(self.settings.schedule, len(clean)).to(clean)
         estimate = self(clean + sigma[:, None] * torch.randn_like(clean), sigma, condition, spread)
         _, _, outward = self._gains(sigma[:, None], spread.mean())
         return ((estimate - clean) / outward).square().mean()

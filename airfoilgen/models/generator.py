@@ -13,7 +13,7 @@ from airfoilgen.config.settings import Architecture, AutoencoderSettings
 from airfoilgen.geometry.envelope import CONTROL_COUNT
 from airfoilgen.models.autoencoder import Autoencoder, Codec, MlpAutoencoder, RawCoordinates
 from airfoilgen.models.briefs import BriefReader
-from airfoilgen.models.conditions import ClassEmbedding, RangeEmbedding
+from airfoilgen.models.conditions import ClassEmbedding, DragEmbedding, Embedding, LiftEmbedding, RangeEmbedding
 from airfoilgen.models.denoisers import MlpDenoiser, UNetDenoiser
 from airfoilgen.models.diffusion import Denoiser, guide, sample_ancestral, sample_deterministic, sampling_levels
 from airfoilgen.models.latent import LatentSpace
@@ -26,7 +26,12 @@ _AUTOENCODERS: dict[str, Callable[[AutoencoderSettings], Codec]] = {
     "none": RawCoordinates,
 }
 _DENOISERS: dict[str, type[MlpDenoiser | UNetDenoiser]] = {"mlp": MlpDenoiser, "unet": UNetDenoiser}
-_EMBEDDINGS = {"ranges": RangeEmbedding, "classes": ClassEmbedding}
+_EMBEDDINGS: dict[str, Callable[[int], Embedding]] = {
+    "ranges": RangeEmbedding,
+    "classes": ClassEmbedding,
+    "lift": LiftEmbedding,
+    "drag": DragEmbedding,
+}
 
 
 class Generator(nn.Module):

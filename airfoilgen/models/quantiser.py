@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from airfoilgen.base.hardware import batch_on
 from airfoilgen.models.layers import ConvolutionBlock, Exact, Standardise
 
 NEIGHBOURS = 5
@@ -56,7 +57,8 @@ class PointQuantiser(nn.Module):
         residual, found = self.to_code(self.standardise(neighbourhoods(points))).flatten(0, 1), []
         for codebook in self.rvq.codebooks:
             half_norm = codebook.square().sum(1) / 2
-            scores = (torch.addmm(half_norm, part, codebook.T, alpha=-1) for part in residual.split(256))
+            parts = residual.split(batch_on(residual.device, 256))
+            scores = (torch.addmm(half_norm, part, codebook.T, alpha=-1) for part in parts)
             found.append(torch.cat([score.min(1).indices for score in scores]))
             residual = residual - codebook[found[-1]]
         return torch.stack(found, 1).unflatten(0, points.shape[:2]).short()

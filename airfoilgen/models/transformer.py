@@ -168,9 +168,10 @@ class TransformerAutoencoder(Autoencoder):
         tokens = pin_tail(self.coefficients.forced(latent, meta, shown))
         rise, growth = tokens.diff().unbind(1)
         run = circle_fronts(tokens).diff() + growth
+        unit = spread if self.settings.token_unit == "deviation" else 1.0
         terms = {
             "meta": self.meta.loss(latent, meta),
-            "tokens": ((tokens - csrep) / spread).square().mean(),
+            "tokens": ((tokens - csrep) / unit).square().mean(),
             "auxiliary": nn.functional.leaky_relu(growth.square() - run.square() - rise.square()).mean(),
         }
         weighted = self.settings.meta_weight * terms["meta"] + self.settings.auxiliary_weight * terms["auxiliary"]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -11,7 +12,9 @@ import torch
 from torch import Tensor
 
 from airfoilgen.base.errors import InputError
-from airfoilgen.dataset.rows import BATCH, accepted, as_tensor, shard_of
+from airfoilgen.base.hardware import batch_on
+from airfoilgen.dataset.rows import BATCH, SPLITS, accepted, as_tensor, shard_of
+from airfoilgen.dataset.splits import has_near_duplicate
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distance import OUTLINE_POINTS, by_arc_length
 from airfoilgen.geometry.envelope import CONTROL_COUNT
@@ -32,11 +35,17 @@ class Source(NamedTuple):
     is_library: bool = False
 
 
+def drawing_by(odds: Tensor) -> Callable[[int], Tensor]:
+    """A function that draws so many indices at these odds (B,). Unlike `multinomial`, it sums them only once."""
+    cumulative = odds.double().cumsum(0)
+    return lambda count: torch.searchsorted(cumulative, torch.rand(count, dtype=torch.float64) * cumulative[-1])
+
+
 class Shapes:
     """The accepted shapes of one split of some shards."""
 
     def __init__(self, labels: pl.DataFrame, samples: pl.DataFrame, device: torch.device) -> None:
-        self.device = device
+        self.device, self._labels, self._samples = device, labels, samples
         self.csrep = as_tensor(labels["csrep"], 2, CONTROL_COUNT).to(device)
         self.kulfan, self.thickness = (as_tensor(labels[name]).to(device) for name in ("kulfan", "thickness"))
         self.grid_class = as_tensor(labels["grid_class"].fill_null(OFF_GRID)).long().to(device)
@@ -45,20 +54,22 @@ class Shapes:
         self.library_rows = int(own.sum())
         others_per_own = (len(own) - self.library_rows) / max(self.library_rows, 1)
         boost = max(1.0, _LIBRARY_SHARE / (1 - _LIBRARY_SHARE) * others_per_own)
-        self._cumulative = torch.where(own, boost, 1.0).double().cumsum(0)
+        self.odds = torch.where(own, boost, 1.0).double()
+        # Gives so many random row numbers, on the CPU.
+        self.draw = drawing_by(self.odds)
 
     def __len__(self) -> int:
         return len(self.csrep)
 
-    def draw(self, count: int) -> Tensor:
-        """Random row numbers."""
-        chosen = torch.rand(count, dtype=torch.float64) * self._cumulative[-1]
-        return torch.searchsorted(self._cumulative, chosen).to(self.device)
+    def only(self, kept: Tensor) -> "Shapes":
+        """Those that a mask (B,) marks."""
+        return Shapes(self._labels.filter(kept.numpy()), self._samples, self.device)
 
     @torch.no_grad()
     def _swept_or_sampled(self, column: str, convert: Callable[[Tensor], Tensor], *shape: int) -> Tensor:
         values = self.csrep.new_empty(len(self), *shape)
-        for part, csrep in zip(values.split(BATCH), self.csrep.split(BATCH), strict=True):
+        size = batch_on(self.device, BATCH)
+        for part, csrep in zip(values.split(size), self.csrep.split(size), strict=True):
             if len(part):
                 part.copy_(convert(sweep(csrep).ordinates))
         values[as_tensor(self._base["index"].cast(pl.Int64))] = as_tensor(self._base[column], *shape).to(self.device)
@@ -88,6 +99,8 @@ class TrainingData:
         room = max(self.rows_in_memory - (self.rows - streamed_rows), 1)
         self._window_count = min(len(self._streamed), math.ceil(streamed_rows / room)) or 1
         self._held: dict[int, Shapes] = {}
+        # Only the last two, so that a streamed dataset is never held whole.
+        self._profiles = lru_cache(2)(lambda split, window: self.split(split, window).ordinates.cpu().numpy())
 
     @property
     def rows(self) -> int:
@@ -108,6 +121,18 @@ class TrainingData:
             labels.append(accepted(label_rows).filter(split=name))
             samples.append(sample_rows.filter(split=name).select("id", "ordinates", "outline"))
         return Shapes(pl.concat(labels), pl.concat(samples), self.device)
+
+    def is_new(self, ordinates: Tensor, split: str) -> Tensor:
+        """Which of a split's profiles (B, 2, N) have no near-duplicate in an earlier split of any window."""
+        profiles, is_new = ordinates.cpu().numpy(), torch.ones(len(ordinates), dtype=torch.bool)
+        for earlier, window in product(SPLITS[: SPLITS.index(split)], range(self._window_count)):
+            is_new &= ~torch.from_numpy(has_near_duplicate(profiles, self._profiles(earlier, window)))
+        return is_new
+
+    def held_out(self, split: str) -> Shapes:
+        """A split's shapes in the first window, without the near-duplicates of those in earlier splits."""
+        shapes = self.split(split)
+        return shapes.only(self.is_new(shapes.ordinates, split))
 
     def window(self, progress: float = 0.0) -> Shapes:
         """The training shapes in memory when a stage has come this far, from 0 to 1."""

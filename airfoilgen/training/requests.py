@@ -8,12 +8,13 @@ from torch import Tensor
 
 from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.point import OperatingPoint
+from airfoilgen.config.settings import DiffusionSettings
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.grid import GRID_POINT, OFF_GRID, class_requests, classify, grid_position
 from airfoilgen.spec.requests import ALPHA_RANGE, RE_RANGE, requests
 from airfoilgen.spec.spec import Spec
-from airfoilgen.training.data import Shapes
+from airfoilgen.training.data import Shapes, drawing_by
 
 # The default operating point is the commonest request, so it gets a share of its own.
 _DEFAULT_POINT_SHARE = 0.25
@@ -33,9 +34,7 @@ _STYLES = torch.tensor(
 _STYLE_ODDS = torch.tensor([0.55, 0.25, 0.2])
 # The factor on each form's width. A limit on one side is often far from binding.
 _REACH = torch.tensor([0.0, 0, 1, 4, 4])
-# Classes are balanced among this many candidates for each row.
-_CANDIDATES = 16
-# So that there is something to draw where no candidate is on the grid.
+# So that there is something to draw where no shape is on the grid.
 _LEAST_ODDS = 1e-12
 
 
@@ -65,6 +64,30 @@ def _ranges_round(features: Tensor, thickness: Tensor, margin: float, evaluator:
     return requests(point, low, high).to(features.device)
 
 
+class ClassDraws:
+    """Draws shapes so that every class comes equally often, while the null class stays a fair sample of them."""
+
+    def __init__(self, shapes: Shapes, features: Tensor, evaluator: Surrogate, settings: DiffusionSettings) -> None:
+        def figures(part: Tensor) -> Tensor:
+            aero = evaluator.from_features(part, GRID_POINT)
+            return torch.stack([aero.cl, aero.cd], 1)
+
+        cl, cd = in_batches(figures, features).cpu().unbind(1)
+        self.positions = grid_position(cl, cd)
+        is_marginal = (self.positions % 1 - 0.5).abs().amax(1) > 0.5 - settings.margin
+        self._classes = classify(cl, cd).masked_fill(is_marginal, OFF_GRID)
+        totals = (self._classes - OFF_GRID).bincount(shapes.odds)
+        odds = (shapes.odds / totals[self._classes - OFF_GRID]).masked_fill(self._classes == OFF_GRID, 0)
+        self._any, self._balanced = shapes.draw, drawing_by(odds + _LEAST_ODDS)
+        self._null_share = settings.null_share
+
+    def draw(self, count: int) -> tuple[Tensor, Tensor]:
+        """Rows and their classes, on the CPU."""
+        is_null = torch.rand(count) < self._null_share
+        rows = self._any(count).where(is_null, self._balanced(count))
+        return rows, self._classes[rows].masked_fill(is_null, OFF_GRID)
+
+
 class Requests:
     """Draws shapes, each with a request that it meets. The evaluator's `features`, and `thickness`, describe each."""
 
@@ -73,25 +96,14 @@ class Requests:
         self.settings, self.evaluator = generator.architecture.diffusion, generator.evaluator
 
     @cached_property
-    def _classes(self) -> Tensor:
-        def clearly_within(features: Tensor) -> Tensor:
-            aero = self.evaluator.from_features(features, GRID_POINT)
-            off_centre = (grid_position(aero.cl, aero.cd) % 1 - 0.5).abs().amax(1)
-            return classify(aero.cl, aero.cd).masked_fill(off_centre > 0.5 - self.settings.margin, OFF_GRID)
-
-        return in_batches(clearly_within, self.features)
+    def _classes(self) -> ClassDraws:
+        return ClassDraws(self.shapes, self.features, self.evaluator, self.settings)
 
     def draw(self, count: int) -> tuple[Tensor, Spec]:
-        """Rows and their requests. A share asks for nothing, which trains the other half of guidance."""
+        """Rows and their requests, on any device. A share asks for nothing, which trains the other half of guidance."""
+        if self.settings.condition != "ranges":
+            rows, classes = self._classes.draw(count)
+            return rows, class_requests(classes)
         rows, null = self.shapes.draw(count), (torch.rand(count) < self.settings.null_share).to(self.shapes.device)
-        if self.settings.condition == "ranges":
-            return rows, _ranges_round(
-                self.features[rows], self.thickness[rows], self.settings.margin, self.evaluator
-            ).dropped(null[:, None])
-        # Every class is drawn equally often, while the null class stays a fair sample of the data.
-        candidates = self.shapes.draw(_CANDIDATES * count)
-        classes = self._classes[candidates]
-        classmates = (classes - OFF_GRID).bincount()[classes - OFF_GRID]
-        odds = (1 / classmates).masked_fill(classes == OFF_GRID, 0) + _LEAST_ODDS
-        rows = rows.where(null, candidates[odds.multinomial(count, replacement=True)])
-        return rows, class_requests(self._classes[rows].masked_fill(null, OFF_GRID))
+        wanted = _ranges_round(self.features[rows], self.thickness[rows], self.settings.margin, self.evaluator)
+        return rows, wanted.dropped(null[:, None])

@@ -15,13 +15,14 @@ from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.measures import max_thickness
 from airfoilgen.models.batched import in_batches
 from airfoilgen.models.bundle import Bundle
+from airfoilgen.models.diffusion import training_levels
 from airfoilgen.models.generator import Generator
 from airfoilgen.models.layers import principal_axes
 from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
 from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training.data import Shapes, TrainingData
-from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
+from airfoilgen.training.loop import Batched, Checkpoints, Curve, Objective, optimise
 from airfoilgen.training.requests import Requests
 from airfoilgen.training.tuning import tuning_losses
 
@@ -86,14 +87,18 @@ def _denoiser(
         axes, spread = principal_axes(data.window().csrep[rows].flatten(1), len(generator.variation))
         generator.variation.copy_(axes * spread[:, None])
 
-    def objective(done: float) -> dict[str, Tensor]:
+    def draw(done: float) -> tuple[Tensor, Tensor, Tensor]:
         shapes = data.window(done)
         rows, wanted = requests(shapes).draw(settings.batch)
-        clean = generator.space(latents(shapes)[rows])
-        with reduced_precision(generator.device, settings.bf16):
-            return {"loss": generator.denoiser.loss(clean, generator.embedding(wanted), generator.space.spread)}
+        reading, sigma = generator.embedding.read(wanted), training_levels(diffusion.schedule, settings.batch)
+        return latents(shapes)[rows], sigma, reading
 
-    return nn.ModuleList([generator.denoiser, generator.embedding]), objective
+    def losses(latent: Tensor, sigma: Tensor, reading: Tensor) -> dict[str, Tensor]:
+        clean, spread = generator.space(latent), generator.space.spread
+        with reduced_precision(generator.device, settings.bf16):
+            return {"loss": generator.denoiser.loss(clean, sigma, generator.embedding.embed(reading), spread)}
+
+    return nn.ModuleList([generator.denoiser, generator.embedding]), Batched(draw, losses, data.device)
 
 
 def _ancestor(folder: Path, generator: Generator) -> Generator:
@@ -118,7 +123,8 @@ def _tuning(
         briefs = random_specs(min(count, _MOST_BRIEFS), int(torch.randint(2**31, ())), generator.evaluator)
 
     def objective(done: float) -> dict[str, Tensor]:
-        terms = tuning_losses(generator, teacher, requests(data.window(done)).draw(settings.batch)[1], settings)
+        _, wanted = requests(data.window(done)).draw(settings.batch)
+        terms = tuning_losses(generator, teacher, wanted.to(data.device), settings)
         if generator.reader:
             chosen = briefs[torch.randint(len(briefs), [settings.briefs])].to(data.device)
             terms |= brief_losses(generator, chosen, settings.bf16)

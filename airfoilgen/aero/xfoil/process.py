@@ -14,15 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.base.hardware import core_count
 
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 # The environment of a virtual display for XFoil's plots, or None where it runs without them.
-Display = dict[str, str] | None
+type Display = dict[str, str] | None
 
 INSTALL = (
     "on Debian or Ubuntu, run `sudo apt install xfoil xvfb xfonts-base`; "
@@ -65,7 +62,9 @@ def prove(display: Display) -> None:
         raise InputError(f"XFoil is installed but fails on NACA 0012; it may lack a display or fonts: {INSTALL}")
 
 
-def run_each(work: Callable[[Job, Display], Outcome], jobs: Sequence[Job], workers: int | None = None) -> list[Outcome]:
+def run_each[Job, Outcome](
+    work: Callable[[Job, Display], Outcome], jobs: Sequence[Job], workers: int | None = None
+) -> list[Outcome]:
     """The outcome of each job, in order. One that is false stands for no result."""
     if not jobs:
         return []
