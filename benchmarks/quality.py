@@ -10,6 +10,7 @@ from aerosandbox import KulfanAirfoil
 
 import airfoilgen
 from airfoilgen.aero.kulfan import fit_kulfan
+from airfoilgen.design.solve import Options, search_for
 from airfoilgen.evaluation import experiments
 from airfoilgen.evaluation.evaluate import real_reconstruction, real_sections
 from airfoilgen.evaluation.scores import (
@@ -22,13 +23,16 @@ from airfoilgen.evaluation.scores import (
 )
 from airfoilgen.files.library import database_paths
 from airfoilgen.files.sections import Sections
-from airfoilgen.geometry.csrep import plain_section, sweep
+from airfoilgen.geometry.csrep import attempt, constrain, plain_section, sweep
 from airfoilgen.geometry.stations import selig_points
+from airfoilgen.models.batched import sample_latents
+from airfoilgen.spec.brief import Brief
 from airfoilgen.spec.grid import CLASS_COUNT, OFF_GRID, class_requests
 from airfoilgen.storage.dataset import Dataset
 
 import referee
 from harness import load, main, real_targets, show, timed
+from random_briefs import any_brief
 
 
 def extreme_controls(count):
@@ -118,6 +122,35 @@ def populations(options):
     show(f"against {len(training):,} shapes", seconds=seconds, **figures)
 
 
+@torch.no_grad()
+def repairs(options):
+    """How often `sweep` changes what the decoder gave: by its constraints, or by a retreat toward the plain section."""
+    generator, random = load(options).generator, torch.Generator().manual_seed(0)
+    asked = {
+        "no requirement": class_requests(torch.full([8192], OFF_GRID)),
+        "classes": class_requests(torch.arange(8192) % CLASS_COUNT),
+    }
+    if generator.architecture.diffusion.condition == "ranges":
+        asked["exact targets"] = exact_targets(real_sections("test"), generator.evaluator, 8192)
+    latents = {name: sample_latents(generator, wanted, random) for name, wanted in asked.items()}
+    if generator.reader:
+        specs = [
+            search_for(generator, Brief.read(any_brief(seed)), Options())[0].spec for seed in range(43_000, 43_128)
+        ]
+        conditions = [generator.reader(spec, generator.embedding).condition for spec in specs if spec.lift.mean() >= 0]
+        latents["briefs"] = generator.denoise(torch.cat(conditions).repeat(64, 1), random)
+    for name, latent in latents.items():
+        controls = generator.decode(latent)
+        moved = (constrain(controls) - controls).abs().amax((1, 2))
+        show(
+            name,
+            samples=len(controls),
+            moved_over_1e4=(moved > 1e-4).float().mean().item(),
+            moved_over_1e3=(moved > 1e-3).float().mean().item(),
+            retreated=1 - attempt(constrain(controls))[1].float().mean().item(),
+        )
+
+
 def targets(options):
     """With stock figures, which the NeuralFoil package can check."""
     model, asked, delivered, wrong, gaps = load(options, "neuralfoil"), 0, 0, 0, []
@@ -148,4 +181,4 @@ def xfoil(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, validity, fits, points, classes, populations, targets, xfoil)
+    main(__doc__, validity, fits, points, classes, populations, repairs, targets, xfoil)

@@ -84,8 +84,8 @@ def test_a_replayed_step_is_a_plain_one(finished_run, tmp_path, monkeypatch):
         assert len(found) == 60 and found[:30] == pytest.approx(expected[:30], rel=0.02)
 
 
-def test_calibration_takes_the_cpus_steps(model, tmp_path):
-    teacher, sections = model.generator.evaluator, real_sections("train")
+def test_calibration_takes_the_cpus_steps(tmp_path):
+    teacher, sections = airfoilgen.load_evaluator("calibrated"), real_sections("train")
     point = OperatingPoint(1e6, torch.linspace(-4, 10, len(sections)))
     with torch.no_grad():
         examples = _calibrated_answers(teacher, teacher.features(sections), point)
@@ -93,7 +93,7 @@ def test_calibration_takes_the_cpus_steps(model, tmp_path):
     curves = {CPU: [], GPU: []}
     for device, curve in curves.items():
         own = Examples(*(part.to(device) for part in examples))
-        fine_tune(starting_weights("small"), own, settings, 0, saving(tmp_path / device.type, curve.extend))
+        fine_tune(starting_weights("small"), own, settings, 0, saving(tmp_path / device.type, curve.extend), teacher)
     print(losses(curves[CPU])[::5], losses(curves[GPU])[::5])
     assert len(curves[GPU]) == 40 and losses(curves[GPU]) == pytest.approx(losses(curves[CPU]), rel=0.01)
 
