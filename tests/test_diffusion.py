@@ -63,7 +63,7 @@ def test_a_silent_network_is_the_gaussian_denoiser():
 def test_a_noise_predictor_is_scored_on_the_noise():
     torch.manual_seed(0)
     silent = Denoiser(lambda x, *_: torch.zeros_like(x), resolve_settings(recipe="paper").model.diffusion)
-    clean, sigma = torch.randn(20_000, 2), training_levels("linear", 20_000)
+    clean, sigma = torch.randn(20_000, 2), training_levels(silent.settings, 20_000)
     assert silent.loss(clean, sigma, None, torch.ones(2)).item() == pytest.approx(1, abs=0.03)
 
 

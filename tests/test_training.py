@@ -15,7 +15,7 @@ from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.training.briefs import brief_losses, random_specs
-from airfoilgen.training.requests import Requests
+from airfoilgen.training.requests import Requests, stays_in_class
 from airfoilgen.training.stages import stages_of, train_stage
 from airfoilgen.training.start import starting_bundle
 
@@ -62,6 +62,22 @@ def test_each_training_request_is_met_by_its_own_shape(dataset, recipe):
     own, others = (assess(sweep(shapes.csrep[r]).ordinates, wanted, neuralfoil()).values for r in (rows, rows.roll(1)))
     assert wanted.miss(own).abs().max() < 0.1
     assert (wanted.miss(others).abs() > 1).any(1).float().mean() > 0.7
+
+
+def test_shapes_that_a_jolt_takes_out_of_their_class_are_seldom_drawn(dataset, tmp_path):
+    none = [f"train.{stage}.steps=0" for stage in ("autoencoder", "denoiser", "tuning")]
+    generator = trained(dataset, tmp_path, *none, "model.diffusion.condition=classes", "model.diffusion.jolt=0.03")
+    shapes = dataset.training_data().window()
+    latents = generator.autoencoder.encode(shapes.outline).detach()
+
+    def share_that_stays(own_latents):
+        torch.manual_seed(0)
+        rows, wanted = Requests(shapes, shapes.kulfan, shapes.thickness, generator, own_latents).draw(4000)
+        rows, classes = rows[wanted.is_asked.any(1)], shapes.grid_class[rows[wanted.is_asked.any(1)]]
+        return stays_in_class(generator, latents[rows], classes).float().mean(), len(classes.unique())
+
+    (plain, plain_classes), (steady, steady_classes) = share_that_stays(None), share_that_stays(latents)
+    assert 1 - steady < 0.85 * (1 - plain) and steady_classes == plain_classes
 
 
 def test_tuning_lowers_the_miss(dataset, tmp_path):

@@ -8,7 +8,17 @@ from airfoilgen.config.presets import Layer, resolve_settings, settings_from, sh
 from airfoilgen.config.settings import Architecture, Settings
 
 # The settings of the model that trained weights do not fix.
-_ADJUSTABLE = ("sampler", "steps", "guidance", "guidance_below", "null_share", "margin", "briefs")
+_ADJUSTABLE = (
+    "sampler",
+    "steps",
+    "guidance",
+    "guidance_below",
+    "null_share",
+    "margin",
+    "jolt",
+    "level_power",
+    "briefs",
+)
 
 
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str) -> Layer:

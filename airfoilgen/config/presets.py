@@ -76,7 +76,7 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("paper", "quick"): [
         {
             "dataset": _DATASET,
-            "model.diffusion": {"margin": 0.2, "guidance_below": 1.0},
+            "model.diffusion": {"margin": 0.2, "guidance_below": 1.0, "jolt": 0.02, "level_power": 2},
             "train.samples_per_class": 64,
         },
         {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 32_000},

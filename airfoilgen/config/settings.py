@@ -139,6 +139,10 @@ class DiffusionSettings(Checked):
     null_share: Share = 0.1
     # In training, a shape is never nearer than this share of a range's width to its ends, so samples aim inside.
     margin: Annotated[float, Field(ge=0, le=0.25)] = 0.1
+    # With classes: a shape is seldom drawn if noise of this size, as a share of latent_scale, takes it out of its own.
+    jolt: Share = 0.0
+    # With the linear schedule: training's step is a uniform number to this power. Above 1, low noise comes more often.
+    level_power: Annotated[float, Field(ge=1, le=8)] = 1.0
     # Each principal direction of the latent keeps its scale in shape space to this power: 0 whitens fully.
     # With none, the latent is only centred and scaled as a whole.
     latent_power: Share | None = 0.5

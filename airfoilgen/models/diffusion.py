@@ -39,10 +39,10 @@ def sampling_levels(schedule: str, steps: int) -> Tensor:
     return nn.functional.pad(levels, (0, 1))
 
 
-def training_levels(schedule: str, count: int) -> Tensor:
+def training_levels(settings: DiffusionSettings, count: int) -> Tensor:
     """Random noise levels (count,) to train at."""
-    if schedule == "linear":
-        return _linear_levels()[torch.randint(_LINEAR_STEPS, (count,))]
+    if settings.schedule == "linear":
+        return _linear_levels()[(_LINEAR_STEPS * torch.rand(count, dtype=torch.float64) ** settings.level_power).long()]
     return (_LOG_SIGMA_DEVIATION * torch.randn(count) + _LOG_SIGMA_MEAN).exp()
 
 

@@ -1,6 +1,7 @@
 """Random requests that given shapes meet. They are what the denoiser is conditioned on in training."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
@@ -36,6 +37,9 @@ _STYLE_ODDS = torch.tensor([0.55, 0.25, 0.2])
 _REACH = torch.tensor([0.0, 0, 1, 4, 4])
 # So that there is something to draw where no shape is on the grid.
 _LEAST_ODDS = 1e-12
+_JOLTS = 2
+# Not zero, so that a class whose shapes are all unsteady is still learnt.
+_UNSTEADY_ODDS = 0.01
 
 
 def _uniform(low: Tensor | float, high: Tensor | float, *shape: int) -> Tensor:
@@ -64,20 +68,54 @@ def _ranges_round(features: Tensor, thickness: Tensor, margin: float, evaluator:
     return requests(point, low, high).to(features.device)
 
 
+def _grid_figures(features: Tensor, evaluator: Surrogate) -> tuple[Tensor, Tensor]:
+    """Lift and drag at the grid's point, on the CPU."""
+
+    def figures(part: Tensor) -> Tensor:
+        aero = evaluator.from_features(part, GRID_POINT)
+        return torch.stack([aero.cl, aero.cd], 1)
+
+    cl, cd = in_batches(figures, features).cpu().unbind(1)
+    return cl, cd
+
+
+def stays_in_class(generator: Generator, latents: Tensor, classes: Tensor) -> Tensor:
+    """Which latents (B, D) keep their classes under every one of a few jolts, each about the size of a sampler's error.
+
+    A high drag often comes of a nose that only just trips the flow, and a sample near such a shape misses.
+    """
+    settings, random = generator.architecture.diffusion, torch.Generator().manual_seed(0)
+    stays = torch.ones(len(latents), dtype=torch.bool)
+    for _ in range(_JOLTS):
+        jolted = generator.space(latents) + settings.jolt * settings.latent_scale * generator.noise(
+            len(latents), random
+        )
+        features = generator.evaluator.features(in_batches(generator.profiles, jolted))
+        stays &= classify(*_grid_figures(features, generator.evaluator)) == classes
+    return stays
+
+
 class ClassDraws:
     """Draws shapes so that every class comes equally often, while the null class stays a fair sample of them."""
 
-    def __init__(self, shapes: Shapes, features: Tensor, evaluator: Surrogate, settings: DiffusionSettings) -> None:
-        def figures(part: Tensor) -> Tensor:
-            aero = evaluator.from_features(part, GRID_POINT)
-            return torch.stack([aero.cl, aero.cd], 1)
-
-        cl, cd = in_batches(figures, features).cpu().unbind(1)
+    def __init__(
+        self,
+        shapes: Shapes,
+        features: Tensor,
+        evaluator: Surrogate,
+        settings: DiffusionSettings,
+        is_steady: Callable[[Tensor, Tensor], Tensor] | None = None,
+    ) -> None:
+        """`is_steady` says, of some rows and their classes, which of them to favour."""
+        cl, cd = _grid_figures(features, evaluator)
         self.positions = grid_position(cl, cd)
         is_marginal = (self.positions % 1 - 0.5).abs().amax(1) > 0.5 - settings.margin
         self._classes = classify(cl, cd).masked_fill(is_marginal, OFF_GRID)
-        totals = (self._classes - OFF_GRID).bincount(shapes.odds)
-        odds = (shapes.odds / totals[self._classes - OFF_GRID]).masked_fill(self._classes == OFF_GRID, 0)
+        odds, members = shapes.odds.clone(), (self._classes != OFF_GRID).nonzero()[:, 0]
+        if is_steady and len(members):
+            odds[members[~is_steady(members, self._classes[members])]] *= _UNSTEADY_ODDS
+        totals = (self._classes - OFF_GRID).bincount(odds)
+        odds = (odds / totals[self._classes - OFF_GRID]).masked_fill(self._classes == OFF_GRID, 0)
         self._any, self._balanced = shapes.draw, drawing_by(odds + _LEAST_ODDS)
         self._null_share = settings.null_share
 
@@ -91,13 +129,24 @@ class ClassDraws:
 class Requests:
     """Draws shapes, each with a request that it meets. The evaluator's `features`, and `thickness`, describe each."""
 
-    def __init__(self, shapes: Shapes, features: Tensor, thickness: Tensor, generator: Generator) -> None:
+    def __init__(
+        self, shapes: Shapes, features: Tensor, thickness: Tensor, generator: Generator, latents: Tensor | None = None
+    ) -> None:
+        """With the shapes' `latents`, as the autoencoder gives them, the setting `jolt` applies."""
         self.shapes, self.features, self.thickness = shapes, features, thickness
         self.settings, self.evaluator = generator.architecture.diffusion, generator.evaluator
+        self._generator, self._latents = generator, latents
 
     @cached_property
     def _classes(self) -> ClassDraws:
-        return ClassDraws(self.shapes, self.features, self.evaluator, self.settings)
+        generator, latents = self._generator, self._latents
+        if latents is None or not self.settings.jolt:
+            return ClassDraws(self.shapes, self.features, self.evaluator, self.settings)
+
+        def is_steady(rows: Tensor, classes: Tensor) -> Tensor:
+            return stays_in_class(generator, latents[rows], classes)
+
+        return ClassDraws(self.shapes, self.features, self.evaluator, self.settings, is_steady)
 
     def draw(self, count: int) -> tuple[Tensor, Spec]:
         """Rows and their requests, on any device. A share asks for nothing, which trains the other half of guidance."""

@@ -78,7 +78,8 @@ def _denoiser(
     def requests(shapes: Shapes) -> Requests:
         """Of what each latent decodes to. Drag is sensitive enough for that to differ from its original's."""
         ordinates = in_batches(generator.codec.profiles, latents(shapes))
-        return Requests(shapes, generator.evaluator.features(ordinates), max_thickness(ordinates), generator)
+        features = generator.evaluator.features(ordinates)
+        return Requests(shapes, features, max_thickness(ordinates), generator, latents(shapes))
 
     if fresh:
         rows = data.window().draw(_SAMPLE)
@@ -90,7 +91,7 @@ def _denoiser(
     def draw(done: float) -> tuple[Tensor, Tensor, Tensor]:
         shapes = data.window(done)
         rows, wanted = requests(shapes).draw(settings.batch)
-        reading, sigma = generator.embedding.read(wanted), training_levels(diffusion.schedule, settings.batch)
+        reading, sigma = generator.embedding.read(wanted), training_levels(diffusion, settings.batch)
         return latents(shapes)[rows], sigma, reading
 
     def losses(latent: Tensor, sigma: Tensor, reading: Tensor) -> dict[str, Tensor]:
