@@ -79,8 +79,8 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
             "model.diffusion": {"margin": 0.2, "guidance_below": 1.0, "jolt": 0.02, "level_power": 2},
             "train.samples_per_class": 64,
         },
-        {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 32_000},
-        {"reproduce": {"ablation_share": 0.25, "trial_share": 0.04, "baseline_samples_per_class": 256}},
+        {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 12_000},
+        {"reproduce": {"ablation_share": 0.25, "trial_share": 0.08, "baseline_samples_per_class": 256}},
     ],
     # The paper's optimisers, rates, batch sizes and epochs (section 4.1). It gives no layer sizes.
     ("paper", "full"): [
