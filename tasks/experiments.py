@@ -75,7 +75,8 @@ def measure_baseline(model: Path, dataset: Dataset, run: Run, guidance: float) -
 
 def _trained_gan(choice: GanChoice, dataset: Dataset, data: TrainingData, run: Run, checkpoints: Path) -> Gan:
     settings = dataset.settings
-    key = digest(str(choice), settings.train.seed, settings.train.denoiser, settings.model.diffusion, dataset.digest)
+    draws = settings.model.diffusion.margin, settings.model.diffusion.null_share
+    key = digest(str(choice), settings.train.seed, settings.train.denoiser, *draws, dataset.digest)
     path = checkpoints / key / "gan.safetensors"
     saving = Checkpoints(path, settings.train.checkpoint_seconds, partial(run.log_curve, "gan/"))
     return train_gan(partial(choice.kind, choice.value), data, settings, saving)

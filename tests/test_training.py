@@ -15,6 +15,7 @@ from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.training.briefs import brief_losses, random_specs
+from airfoilgen.training.muon import SingleMuon
 from airfoilgen.training.requests import Requests, stays_in_class
 from airfoilgen.training.stages import stages_of, train_stage
 from airfoilgen.training.start import starting_bundle
@@ -78,6 +79,19 @@ def test_shapes_that_a_jolt_takes_out_of_their_class_are_seldom_drawn(dataset, t
 
     (plain, plain_classes), (steady, steady_classes) = share_that_stays(None), share_that_stays(latents)
     assert 1 - steady < 0.85 * (1 - plain) and steady_classes == plain_classes
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+def test_muon_in_single_precision_takes_torchs_steps(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
+    optimisers = SingleMuon([ours], 0.01, 0.1), torch.optim.Muon([theirs], 0.01, 0.1, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(10, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.02 * (theirs - start).norm()
 
 
 def test_tuning_lowers_the_miss(dataset, tmp_path):

@@ -1,13 +1,11 @@
 """The Sinkhorn divergence between two equal sets of points (Feydy et al., 2019), with distance as the cost."""
 
-import math
-
 import torch
 from torch import Tensor
 
-_ITERATIONS = 8
-# The entropy's weight starts this many times as large, which takes fewer iterations.
-_ANNEALING = 30.0
+_ITERATIONS = 20
+# A cost counts for at most this many times the entropy's weight, which keeps the kernel within single precision.
+_FARTHEST = 40.0
 
 
 def _distances(first: Tensor, second: Tensor) -> Tensor:
@@ -18,21 +16,15 @@ def _distances(first: Tensor, second: Tensor) -> Tensor:
     return torch.addmm(squares, first, second.T, alpha=-2).clamp_min(1e-6).sqrt()
 
 
-def _soft_minimum(cost: Tensor, potential: Tensor, entropy: float) -> Tensor:
-    """The potential (n,) that best answers the other set's (m,), at a cost (n, m)."""
-    return -entropy * (((potential - cost) / entropy).logsumexp(1) - math.log(len(potential)))
-
-
 def _transport(moved: Tensor, fixed: Tensor, entropy: float) -> Tensor:
-    """The cost of entropic transport. At the best potentials their own gradient is zero, so it is not taken."""
-    cost = _distances(moved, fixed)
+    """The cost of entropic transport. At the best scalings their own gradient is zero, so it is not taken."""
+    kernel = (_distances(moved, fixed) / -entropy).clamp_min(-_FARTHEST).exp()
     with torch.no_grad():
-        of_moved = cost.new_zeros(len(moved))
-        for left in reversed(range(_ITERATIONS)):
-            annealed = entropy * _ANNEALING ** max(2 * left / _ITERATIONS - 1, 0)
-            of_fixed = _soft_minimum(cost.T, of_moved, annealed)
-            of_moved = _soft_minimum(cost, of_fixed, annealed)
-    return _soft_minimum(cost, of_fixed, entropy).mean() + of_fixed.mean()
+        of_moved = kernel.new_ones(len(moved))
+        for _ in range(_ITERATIONS):
+            of_fixed = len(moved) / (of_moved @ kernel)
+            of_moved = len(fixed) / (kernel @ of_fixed)
+    return entropy * ((len(fixed) / (kernel @ of_fixed)).log().mean() + of_fixed.log().mean())
 
 
 def sinkhorn_divergence(drawn: Tensor, real: Tensor, entropy: float) -> Tensor:

@@ -22,6 +22,7 @@ from airfoilgen.base.progress import progress_bar
 from airfoilgen.config.settings import Optimisation
 from airfoilgen.models.layers import Exact
 from airfoilgen.training.graphs import Replay
+from airfoilgen.training.muon import SingleMuon
 
 # Given the share of training done, the `loss` of a fresh batch, with any other terms to log.
 Objective = Callable[[float], dict[str, Tensor]]
@@ -36,6 +37,8 @@ _DECAY = 0.7
 _WEIGHT_DECAY = 0.01
 _MOST_GRADIENT_NORM = 1.0
 _SQUARES_MOMENTUM = 0.999
+# On a wider matrix, Muon in single precision would take longer than the rest of the step.
+_WIDEST_WITHOUT_BF16 = 128
 
 
 class Batched(NamedTuple):
@@ -67,12 +70,13 @@ def trapezoid_schedule(step: int, steps: int) -> float:
 
 def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.Optimizer]:
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    # Muon suits the hidden matrices only, and computes in bf16.
+    has_bf16 = bf16_is_faster(trained[0].device)
+    # Muon suits the hidden matrices only.
     hidden = {
         layer.weight
         for layer in module.modules()
         if settings.optimiser == "muon" and isinstance(layer, nn.Linear) and not isinstance(layer, Exact)
-        if bf16_is_faster(layer.weight.device)
+        if has_bf16 or min(layer.weight.shape) <= _WIDEST_WITHOUT_BF16
     }
     matrices = [parameter for parameter in trained if parameter in hidden]
     others = [parameter for parameter in trained if parameter not in hidden]
@@ -81,6 +85,8 @@ def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.O
     adam = torch.optim.AdamW(others, settings.rate, betas, weight_decay=decay, fused=True)
     if not matrices:
         return [adam]
+    if not has_bf16:
+        return [adam, SingleMuon(matrices, settings.rate, decay)]
     return [adam, torch.optim.Muon(matrices, settings.rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw")]
 
 
