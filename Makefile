@@ -17,7 +17,7 @@ run: $(INSTALLED)
 
 test: $(INSTALLED)
 	.ci/programs
-	PATH="$$PATH:$(CURDIR)/.tools/bin" OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	PATH="$$PATH:$(CURDIR)/.tools/bin" OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0 $(ARGS)
 
 # The oldest dependencies that pyproject.toml allows, laid over the environment, on tests that reach most of them.
 # Only pydantic brings its own dependencies, since it needs the pydantic-core of its day.

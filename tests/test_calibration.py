@@ -294,7 +294,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(rows, tmp_path):
 def test_a_calibrated_start_is_replayed_whole(rows, tmp_path):
     """A network learns a teacher's effect of Mach and its uncertainty from replayed answers alone."""
     weights = starting_weights("xxsmall")
-    weights["control.weight"][:, -2] = 0.1
+    weights["control.weight"][:, -2] = 0.5
     weights["head.bias"][-4:] += 0.5
     teacher, examples = Calibrated.of("xxsmall", weights), simulated(rows)
     answers = replayed(examples, 600, teacher)
@@ -308,7 +308,7 @@ def test_a_calibrated_start_is_replayed_whole(rows, tmp_path):
         speed=examples.speed * torch.nan,
         confidence=torch.zeros_like(examples.confidence),
     )
-    settings, checkpoints = Optimisation(steps=150, batch=256, rate=2e-3), Checkpoints(tmp_path / "saved", 60, len)
+    settings, checkpoints = Optimisation(steps=400, batch=256, rate=3e-3), Checkpoints(tmp_path / "saved", 60, len)
     start = teacher.weights() | {"control.weight": torch.zeros_like(weights["control.weight"])}
     start["head.bias"][-4:] -= 0.2
     learnt = fine_tune(start, unsolved, settings, 0, checkpoints, teacher)

@@ -15,6 +15,7 @@ from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
 from airfoilgen.training.briefs import brief_losses, random_specs
+from airfoilgen.training import loop
 from airfoilgen.training.muon import SingleMuon
 from airfoilgen.training.requests import Requests, stays_in_class
 from airfoilgen.training.stages import stages_of, train_stage
@@ -92,6 +93,22 @@ def test_muon_in_single_precision_takes_torchs_steps(shape):
         for optimiser in optimisers:
             optimiser.step()
     assert (ours - theirs).norm() < 0.02 * (theirs - start).norm()
+
+
+def test_a_checkpoint_goes_on_where_the_hardware_splits_the_optimisers_otherwise(tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(130, 130), torch.nn.Linear(130, 1))
+    settings, inputs = resolve_settings().train.denoiser, torch.randn(64, 130)
+    saving = loop.Checkpoints(tmp_path / "stage.safetensors", 0, lambda curve: None)
+
+    def train(has_bf16, steps):
+        monkeypatch.setattr(loop, "bf16_is_faster", lambda device: has_bf16)
+        return loop.optimise(
+            network, lambda done: {"loss": network(inputs).square().mean()}, settings, steps, 0, saving
+        )
+
+    first, whole = train(False, 3), train(True, 12)
+    assert whole[:3] == first and len(whole) == 12 and whole[-1]["loss"] < first[-1]["loss"]
 
 
 def test_tuning_lowers_the_miss(dataset, tmp_path):

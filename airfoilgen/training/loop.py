@@ -90,13 +90,19 @@ def _optimisers(module: nn.Module, settings: Optimisation) -> list[torch.optim.O
     return [adam, torch.optim.Muon(matrices, settings.rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw")]
 
 
+def _layout(optimisers: list[torch.optim.Optimizer]) -> str:
+    """Which weights each optimiser has. That depends on the hardware."""
+    return json.dumps([[weights.shape for weights in each.param_groups[0]["params"]] for each in optimisers])
+
+
 def _save(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, curve: Curve) -> None:
     tensors = {f"module/{name}": value for name, value in module.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser{number}/{index}/{name}": value for name, value in state.items()}
     tensors = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-    write_atomically(path, safetensors.torch.save(tensors, {"step": str(step), "curve": json.dumps(curve)}))
+    notes = {"step": str(step), "curve": json.dumps(curve), "layout": _layout(optimisers)}
+    write_atomically(path, safetensors.torch.save(tensors, notes))
 
 
 def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimizer]) -> tuple[int, Curve]:
@@ -112,10 +118,12 @@ def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimiz
         return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
     module.load_state_dict(under("module/"))
-    for number, optimiser in enumerate(optimisers):
-        indices = {name.partition("/")[0] for name in under(f"optimiser{number}/")}
-        state = {int(index): under(f"optimiser{number}/{index}/") for index in indices}
-        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    # Torch checks no shapes here. After a move to other hardware, the optimisers start afresh on the weights.
+    if notes.get("layout") == _layout(optimisers):
+        for number, optimiser in enumerate(optimisers):
+            indices = {name.partition("/")[0] for name in under(f"optimiser{number}/")}
+            state = {int(index): under(f"optimiser{number}/{index}/") for index in indices}
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return int(notes["step"]), json.loads(notes["curve"])
 
 
