@@ -54,11 +54,11 @@ def run(points, flow, commands, seconds=20):
         try:
             lines = (folder / "polar.txt").read_text().split("--------\n")[-1].splitlines()
             rows = [dict(zip(COLUMNS, map(float, line.split()), strict=False)) for line in lines if line.strip()]
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return [], None
         try:
             return rows, min(float(line.split()[-1]) for line in (folder / "cp.txt").read_text().splitlines()[3:])
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return rows, None
 
 

@@ -26,7 +26,7 @@ class Dataset(ShardSet):
         super().__init__(workspace, settings, plan(settings))
 
     @classmethod
-    def open(cls, workspace: str | Path | None = None, **options: Any) -> "Dataset":
+    def open(cls, workspace: str | Path | None = None, **options: Any) -> Dataset:
         """The dataset of a `preset`, `recipe`, `config` and `overrides`, as the command line takes them."""
         return cls(Workspace.at(workspace), resolve_settings(**options))
 

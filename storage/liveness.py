@@ -37,7 +37,7 @@ class Liveness:
         try:
             with FileLock(self._lock(run_id), timeout=0):
                 return False
-        except (Timeout, PermissionError):  # The second is another user's run, in a shared workspace.
+        except Timeout, PermissionError:  # The second is another user's run, in a shared workspace.
             return True
 
     def abandoned(self) -> list[str]:

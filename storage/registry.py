@@ -153,7 +153,7 @@ class Registry(Tracking):
         with tempfile.TemporaryDirectory() as scratch, self.as_default():
             try:
                 folder = mlflow.artifacts.download_artifacts(stored, dst_path=scratch)
-            except (MlflowException, OSError):
+            except MlflowException, OSError:
                 # If it is the store that fails, so does this.
                 if mlflow.artifacts.list_artifacts(stored):
                     raise

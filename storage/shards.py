@@ -101,7 +101,7 @@ class ShardStore:
         try:
             stored = json.loads(self._get(self.path(shard.stem, ".json")))
             seal, version = stored.pop("seal"), stored["format_version"]
-        except (FileNotFoundError, ValueError, KeyError):
+        except FileNotFoundError, ValueError, KeyError:
             return None
         if seal != _seal(stored):
             return None

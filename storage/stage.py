@@ -28,7 +28,7 @@ class Stage:
     def schema(self) -> pa.Schema:
         return pa.schema([*self.columns, REASON])
 
-    def shard(self, number: int, inputs: Any, *upstream: "Shard") -> "Shard":
+    def shard(self, number: int, inputs: Any, *upstream: Shard) -> Shard:
         """Plan a shard. `inputs` is whatever decides its rows besides the upstream ones: JSON values or settings."""
         key = digest(self.name, self.version, number, inputs, [source.key for source in upstream])
         return Shard(self, number, key, upstream, inputs)
@@ -41,7 +41,7 @@ class Shard:
     stage: Stage
     number: int
     key: str
-    upstream: tuple["Shard", ...] = field(default=(), compare=False, repr=False)
+    upstream: tuple[Shard, ...] = field(default=(), compare=False, repr=False)
     inputs: Any = field(default=None, compare=False, repr=False)
 
     @property

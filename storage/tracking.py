@@ -44,11 +44,11 @@ os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 
-_observer: ContextVar["Callable[[Run], None] | None"] = ContextVar("observer", default=None)
+_observer: ContextVar[Callable[[Run], None] | None] = ContextVar("observer", default=None)
 
 
 @contextmanager
-def observing_runs(observer: "Callable[[Run], None]") -> Iterator[None]:
+def observing_runs(observer: Callable[[Run], None]) -> Iterator[None]:
     """Call `observer` with each run as it begins."""
     token = _observer.set(observer)
     try:
@@ -182,7 +182,7 @@ class Tracking:
             return self.client.create_experiment(EXPERIMENT, location)
 
     @contextmanager
-    def run(self, name: str, settings: Mapping[str, Any]) -> Iterator["Run"]:
+    def run(self, name: str, settings: Mapping[str, Any]) -> Iterator[Run]:
         run_id = self.client.create_run(self.experiment_id(), run_name=name).info.run_id
         with self.liveness.alive(run_id):
             try:

@@ -22,7 +22,7 @@ class Workspace:
         return Path(folder or os.environ.get("AIRFOILGEN_WORKSPACE") or "workspace").expanduser()
 
     @classmethod
-    def at(cls, folder: str | Path | None = None) -> "Workspace":
+    def at(cls, folder: str | Path | None = None) -> Workspace:
         root = cls.named(folder).resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the workspace {root} is a file, not a folder")

@@ -14,8 +14,8 @@ from airfoilgen.models.batched import sample_profiles
 from airfoilgen.models.bundle import PACKAGED
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
-from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training import loop
+from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training.muon import SingleMuon
 from airfoilgen.training.requests import Requests, stays_in_class
 from airfoilgen.training.stages import stages_of, train_stage

@@ -15,6 +15,8 @@ from airfoilgen.files.safe_text import printable
 from airfoilgen.files.writers import csv_text, section_files_text
 from airfoilgen.geometry.flap import deflected
 from airfoilgen.spec.results import Result
+lazy from airfoilgen.report import figures, plots
+lazy from airfoilgen.report.page import render_report
 
 # With the design's own name after it, a title of this length fits a name line.
 _LONGEST_TITLE = 44
@@ -22,7 +24,7 @@ _LONGEST_TITLE = 44
 
 @dataclass(frozen=True, repr=False)
 class Designs(Result):
-    missed: "Designs | None" = None
+    missed: Designs | None = None
     # The files that the designs were made from, which saving them never replaces.
     inputs: tuple[Path, ...] = ()
 
@@ -61,12 +63,8 @@ class Designs(Result):
         """
         files: dict[str, str | bytes] = {**self.files(formats, chord, name)}
         if self.swept and len(self):
-            from airfoilgen.report import figures, plots
-
             files["sweep.png"] = plots.image(figures.trade_off(self.swept, self.details["sweep"], self.ordinates))
         if report:
-            from airfoilgen.report.page import render_report
-
             files["report.html"] = render_report(self)
         folder = Path(folder)
         return write_files(folder, files, overwrite, earlier=earlier_designs(folder), inputs=self.inputs)

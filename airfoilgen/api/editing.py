@@ -59,7 +59,7 @@ class Shape:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of_section(cls, section: Section) -> "Shape":
+    def of_section(cls, section: Section) -> Shape:
         """Levelled, and otherwise as it is. The first pull starts from its fit."""
         ordinates, notes = read_profile(section)
         csrep, _, error = extract(ordinates[None])
@@ -68,10 +68,10 @@ class Shape:
         return cls(section.name, ordinates.numpy(), csrep[0].numpy(), notes)
 
     @classmethod
-    def of_design(cls, name: str, designs: Designs, row: int = 0) -> "Shape":
+    def of_design(cls, name: str, designs: Designs, row: int = 0) -> Shape:
         return cls(name, designs.ordinates[row], designs.csrep[row])
 
-    def pulled(self, grip: Grip, distance: float, reach: float) -> "Shape":
+    def pulled(self, grip: Grip, distance: float, reach: float) -> Shape:
         """Valid, and never turned wavy. `distance` is upward and in chords, and `reach` is a share of the spine."""
         csrep, ordinates, _ = pull(torch.from_numpy(self.csrep), *grip, distance, reach)
         return Shape(self.name, ordinates[0].numpy(), csrep[0].numpy())

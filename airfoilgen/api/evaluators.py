@@ -7,6 +7,8 @@ from airfoilgen.aero.evaluator import Surrogate
 from airfoilgen.aero.evaluators import choose_evaluator
 from airfoilgen.aero.neuralfoil import NetworkEvaluator, neuralfoil
 from airfoilgen.config.settings import ModelSize
+lazy from airfoilgen.storage.registry import Registry
+lazy from airfoilgen.storage.workspace import Workspace
 
 
 def load_evaluator(source: str | Path | Surrogate | None = None, *, workspace: str | Path | None = None) -> Surrogate:
@@ -15,9 +17,6 @@ def load_evaluator(source: str | Path | Surrogate | None = None, *, workspace: s
     The registry is the one that MLFLOW_TRACKING_URI names, or else that of `workspace`.
     """
     if isinstance(source, str) and source.startswith("models:"):
-        from airfoilgen.storage.registry import Registry
-        from airfoilgen.storage.workspace import Workspace
-
         return Registry.existing(Workspace.at(workspace)).pull_evaluator(source)
     return choose_evaluator(source)
 

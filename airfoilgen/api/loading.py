@@ -7,6 +7,8 @@ from airfoilgen.api.evaluators import load_evaluator
 from airfoilgen.api.model import Model
 from airfoilgen.base.hardware import choose_device
 from airfoilgen.models.bundle import PACKAGED, Bundle
+lazy from airfoilgen.storage.registry import Registry
+lazy from airfoilgen.storage.workspace import Workspace
 
 
 def load(
@@ -22,9 +24,6 @@ def load(
     in place of the one that the model was tuned through: "calibrated", "neuralfoil", a folder or a registry address.
     """
     if isinstance(source, str) and source.startswith("models:"):
-        from airfoilgen.storage.registry import Registry
-        from airfoilgen.storage.workspace import Workspace
-
         bundle = Registry.existing(Workspace.at(workspace)).pull(source)
     else:
         bundle = Bundle.load(PACKAGED if source in (None, "packaged") else Path(str(source)).expanduser())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airfoilgen.aero import calibrated
 from airfoilgen.aero.evaluator import Surrogate
@@ -18,12 +18,14 @@ from airfoilgen.models.bundle import DESCRIPTION, WEIGHTS, Bundle
 from airfoilgen.models.card import Card
 from airfoilgen.spec.requests import Wanted, parse_request
 from airfoilgen.spec.results import Result
-
-if TYPE_CHECKING:
-    from airfoilgen.api.fitting import Fits
-    from airfoilgen.design.watch import Progress
-    from airfoilgen.files.reader import Section, Source
-    from airfoilgen.files.sections import Sources
+lazy from airfoilgen.api.briefs import prepared
+lazy from airfoilgen.api.fitting import Fits, fit_through
+lazy from airfoilgen.design.families import design_family
+lazy from airfoilgen.design.solve import design
+lazy from airfoilgen.design.sweeps import sweep_brief
+lazy from airfoilgen.design.watch import Progress, Watch
+lazy from airfoilgen.files.reader import Section, Source
+lazy from airfoilgen.files.sections import Sections, Sources
 
 
 class Model:
@@ -68,13 +70,13 @@ class Model:
         brief: str | Path | Mapping[str, Any],
         n: int = 1,
         *,
-        start: "Source | None" = None,
+        start: Source | None = None,
         seed: int = 0,
         xfoil: bool = False,
         raw: bool = False,
         resume: Designs | None = None,
-        references: "Mapping[str, Section] | None" = None,
-        progress: "Callable[[Progress], None] | None" = None,
+        references: Mapping[str, Section] | None = None,
+        progress: Callable[[Progress], None] | None = None,
         cancel: Event | None = None,
     ) -> Designs:
         """`n` distinct sections that meet a brief's limits and serve its objective best, best first.
@@ -89,12 +91,6 @@ class Model:
         With `references`, the brief's `reference` is one of their keys or a section's name, and never a path.
         `progress` is called for each shape that is tried. Once `cancel` is set, the search raises Cancelled.
         """
-        # `generate` needs none of this, and starts faster without.
-        from airfoilgen.api.briefs import prepared
-        from airfoilgen.design.families import design_family
-        from airfoilgen.design.solve import design
-        from airfoilgen.design.watch import Watch
-
         watch = Watch(progress, cancel)
         given = prepared(brief, start, resume, references, n=n, seed=seed, xfoil=xfoil, raw=raw, watch=watch)
         if len(given.stations) == 1:
@@ -111,10 +107,10 @@ class Model:
         key: str,
         values: Sequence[float],
         *,
-        start: "Source | None" = None,
+        start: Source | None = None,
         seed: int = 0,
-        references: "Mapping[str, Section] | None" = None,
-        progress: "Callable[[Progress], None] | None" = None,
+        references: Mapping[str, Section] | None = None,
+        progress: Callable[[Progress], None] | None = None,
         cancel: Event | None = None,
     ) -> Designs:
         """The best section at each value of one number in a brief, by rising value. The table has each `value`.
@@ -122,10 +118,6 @@ class Model:
         `key` is the number's path, such as "geometry.thickness.min" or "point.2.cl". A value at which the brief cannot
         be met has no row, and a NotMetWarning lists those. The other arguments are those of `design`.
         """
-        from airfoilgen.api.briefs import prepared
-        from airfoilgen.design.sweeps import sweep_brief
-        from airfoilgen.design.watch import Watch
-
         given = prepared(brief, start, None, references, seed=seed, watch=Watch(progress, cancel))
         if len(given.stations) > 1:
             raise InputError("a sweep takes a brief for one section, not a family of stations")
@@ -133,11 +125,8 @@ class Model:
         result = sweep_brief(self.generator, parsed, key, values, options)
         return _warn_if_short(replace(result, swept=key).noting(*given.notes), *given.sources)
 
-    def fit(self, sources: "Sources") -> "Fits":
+    def fit(self, sources: Sources) -> Fits:
         """Each section as this model's autoencoder reconstructs it."""
-        from airfoilgen.api.fitting import fit_through
-        from airfoilgen.files.sections import Sections
-
         return fit_through(Sections.for_caller(sources), self.generator)
 
     def save(self, folder: str | Path, overwrite: bool = False, compact: bool = False) -> None:

@@ -1,13 +1,15 @@
-"""The command line. Commands import what they need when they run, so `--help` loads no torch."""
+"""The command line. What only some commands need is imported lazily, so `--help` loads no torch."""
 
 import gc
 import sys
 
 import typer
+lazy from httpx import HTTPError
 
 from airfoilgen.base.errors import InputError
 from airfoilgen.cli import calibrating, dataset, designing, inspecting, models, page, serving, workflow
 from airfoilgen.cli.output import BAD_INPUT, FAILED, complain
+lazy from airfoilgen.storage.faults import MLFLOW_FAULTS, cause_of
 
 app = typer.Typer(
     help="Airfoils that meet aerodynamic requirements and are valid by construction.",
@@ -28,11 +30,7 @@ app.add_typer(models.app, name="models")
 
 
 def _server_fault(error: Exception) -> str | None:
-    """One line for an error of MLflow or Prefect. Their libraries are slow to import, so that waits until now."""
-    from httpx import HTTPError
-
-    from airfoilgen.storage.faults import MLFLOW_FAULTS, cause_of
-
+    """One line for an error of MLflow or Prefect."""
     if isinstance(error, MLFLOW_FAULTS):
         return f"MLflow failed: {cause_of(error)}"
     if isinstance(error, HTTPError):

@@ -1,23 +1,21 @@
 """`airfoilgen calibrate`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import typer
+lazy import polars as pl
 
 from airfoilgen.cli.invocation import Invocation, with_settings
 from airfoilgen.cli.output import show_table
 from airfoilgen.cli.summaries import show_simulated, show_verdict
-
-if TYPE_CHECKING:
-    from airfoilgen.calibration.errors import Errors
+lazy from airfoilgen.aero.xfoil.process import require_xfoil
+lazy from airfoilgen.calibration.errors import Errors
+lazy from airfoilgen.flows.calibration import calibration_flow
 
 app = typer.Typer()
 
 
-def _show_errors(errors: "Mapping[str, Errors]") -> None:
-    import polars as pl
-
+def _show_errors(errors: Mapping[str, Errors]) -> None:
     rows = []
     for group, own in errors["calibrated"].items():
         drags = {name: f"{each[group]['cd_median']:.2%} / {each[group]['cd_p90']:.1%}" for name, each in errors.items()}
@@ -30,14 +28,10 @@ def _show_errors(errors: "Mapping[str, Errors]") -> None:
 @with_settings
 def calibrate(invocation: Invocation) -> None:
     """Simulate sections in XFoil, fine-tune an evaluator on them in rounds, and register it."""
-    from airfoilgen.aero.xfoil.process import require_xfoil
-
     # What is missing is named now, not after the server has started.
     require_xfoil()
     invocation.calibration.first_round()
     with invocation.prefect():
-        from airfoilgen.flows.calibration import calibration_flow
-
         outcome = calibration_flow(**invocation.parameters)
     show_simulated(outcome["simulated"])
     _show_errors(outcome["errors"])

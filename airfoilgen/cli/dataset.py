@@ -2,25 +2,26 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from airfoilgen.cli import options
 from airfoilgen.cli.invocation import Invocation, with_settings
 from airfoilgen.cli.summaries import show_dataset, show_simulated
-
-if TYPE_CHECKING:
-    from airfoilgen.storage.calibration import Round
-    from airfoilgen.storage.shards import StoredFile
+lazy from airfoilgen.aero.xfoil.process import require_xfoil
+lazy from airfoilgen.flows.dataset import dataset_flow, rerun_flow
+lazy from airfoilgen.storage import pruning
+lazy from airfoilgen.storage.calibration import Round
+lazy from airfoilgen.storage.shard_set import ShardSet
+lazy from airfoilgen.storage.shards import StoredFile
+lazy from airfoilgen.storage.simulate_stage import SIMULATE
 
 app = typer.Typer(help="Build, inspect and repair the Parquet shards.")
 
 
-def _latest_round(invocation: Invocation) -> "Round | None":
+def _latest_round(invocation: Invocation) -> Round | None:
     """That of these settings' calibration, if the store has simulated shards at all."""
-    from airfoilgen.storage.simulate_stage import SIMULATE
-
     return invocation.calibration.latest_round() if invocation.dataset.store.has_stage(SIMULATE.name) else None
 
 
@@ -29,8 +30,6 @@ def _latest_round(invocation: Invocation) -> "Round | None":
 def build(invocation: Invocation) -> None:
     """Build the shards that are missing, stale or damaged."""
     with invocation.prefect():
-        from airfoilgen.flows.dataset import dataset_flow
-
         show_dataset(dataset_flow(**invocation.parameters))
     print(f"\nNext: airfoilgen train{invocation.flags}")
 
@@ -59,17 +58,12 @@ def rerun(
     shard: Annotated[int | None, typer.Option(metavar="N", help="Only this shard.")] = None,
 ) -> None:
     """Redo one stage, and whatever its new rows make stale."""
-    from airfoilgen.aero.xfoil.process import require_xfoil
-    from airfoilgen.storage.simulate_stage import SIMULATE
-
     if stage == SIMULATE.name:
         require_xfoil()
         invocation.calibration.latest_round().select(stage, shard)
     else:
         invocation.dataset.select(stage, shard)
     with invocation.prefect():
-        from airfoilgen.flows.dataset import rerun_flow
-
         found = rerun_flow(stage, shard, **invocation.parameters)
     if stage == SIMULATE.name:
         show_simulated(found)
@@ -88,9 +82,6 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list.")] = False,
 ) -> None:
     """List the shards that these settings, registered models and runs under way do not use, and ask to remove them."""
-    from airfoilgen.storage import pruning
-    from airfoilgen.storage.shard_set import ShardSet
-
     latest = _latest_round(invocation)
     shards = [*invocation.dataset.shards, *(latest.shards if latest else ())]
     planned = ShardSet(invocation.workspace, invocation.settings, shards)
@@ -107,5 +98,5 @@ def prune(
         print("Nothing to remove.")
 
 
-def _amount(files: "list[StoredFile]") -> str:
+def _amount(files: list[StoredFile]) -> str:
     return f"{len(files):,} files, {sum(file.size for file in files) / 1e6:,.1f} MB"

@@ -4,18 +4,25 @@ import math
 import shlex
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 import airfoilgen
 from airfoilgen.base.errors import InputError, NotMetWarning
 from airfoilgen.base.typed_numbers import MULTIPLES, PERCENT, parse_number
 from airfoilgen.cli import options
 from airfoilgen.cli.output import NOT_MET, complain, note, note_unit_chord, show_table
-
-if TYPE_CHECKING:
-    from airfoilgen.api.designs import Designs
+lazy from airfoilgen.aero.flows import Flows
+lazy from airfoilgen.aero.point import FLOW_FIELDS
+lazy from airfoilgen.aero.xfoil.process import require_xfoil
+lazy from airfoilgen.api.designs import Designs
+lazy from airfoilgen.base.hardware import one_thread
+lazy from airfoilgen.design.sweeps import MOST_VALUES
+lazy from airfoilgen.files.earlier import DESIGNS_TABLE, earlier_designs
+lazy from airfoilgen.files.folder import check_free
+lazy from airfoilgen.files.writers import check_formats
 
 app = typer.Typer()
 
@@ -51,11 +58,6 @@ def check_output(
     out: Path, force: bool, formats: list[str] | None, chord: float, xfoil: bool, start: str | None = None
 ) -> None:
     """Refuse before the work whatever would stop its result from being written."""
-    from airfoilgen.aero.xfoil.process import require_xfoil
-    from airfoilgen.files.earlier import DESIGNS_TABLE, earlier_designs
-    from airfoilgen.files.folder import check_free
-    from airfoilgen.files.writers import check_formats
-
     check_formats(formats or (), chord)
     inputs = [Path(start)] if start else []
     check_free(out, (DESIGNS_TABLE, "design-01.dat"), force, earlier=earlier_designs(out), inputs=inputs)
@@ -74,10 +76,8 @@ def _evaluator_options(evaluator: str | None, workspace: Path | None) -> list[st
     return ["--evaluator", evaluator]
 
 
-def _analysis_of(designs: "Designs", out: Path, choice: list[str]) -> str:
+def _analysis_of(designs: Designs, out: Path, choice: list[str]) -> str:
     """The command that gives the best design's polar in the flow of its first point."""
-    from airfoilgen.aero.point import FLOW_FIELDS
-
     row = designs.details.get("points", designs.table).row(0, named=True)
     words = ["airfoilgen", "analyze", str(out / f"{designs.table['name'][0]}.dat")]
     for name, about in FLOW_FIELDS.items():
@@ -87,10 +87,6 @@ def _analysis_of(designs: "Designs", out: Path, choice: list[str]) -> str:
 
 
 def _sweep_of(text: str) -> tuple[str, list[float]]:
-    import numpy as np
-
-    from airfoilgen.design.sweeps import MOST_VALUES
-
     key, _, span = text.partition("=")
     try:
         *ends, count = span.split(":")
@@ -101,7 +97,7 @@ def _sweep_of(text: str) -> tuple[str, list[float]]:
     return key.strip(), [float(f"{value:.10g}") for value in values]
 
 
-def _show_designs(designs: "Designs", is_improved: bool) -> None:
+def _show_designs(designs: Designs, is_improved: bool) -> None:
     columns = (*_DESIGN_COLUMNS, "met") if "raw" in designs.table else _DESIGN_COLUMNS
     show_table(designs.table, columns, most=16 if designs.compiled else None)
     # Several designs for one brief are shown by the best, a family whole, and a sweep by its curve alone.
@@ -117,7 +113,7 @@ def _show_designs(designs: "Designs", is_improved: bool) -> None:
         show_table(changes.filter(~changes["quantity"].str.starts_with("point ")))
 
 
-def conclude(designs: "Designs", out: Path, report: bool, choice: list[str], kind: str = "designs") -> int:
+def conclude(designs: Designs, out: Path, report: bool, choice: list[str], kind: str = "designs") -> int:
     """Say where the designs are and what to do next, and return the exit status."""
     for remark in designs.notes:
         first, *lines = remark.splitlines()
@@ -161,8 +157,6 @@ def generate(
     designs.save(out, formats or (), chord, force, report, name)
     note_unit_chord(formats or (), chord)
     if len(designs):
-        from airfoilgen.aero.flows import Flows
-
         flows = Flows.parse(flow)
         print(f"At {flows.describe(0, flows.notable)}, alpha {flows.angles[0]:g}, evaluator {loaded.evaluator.name}")
         show_table(designs.table, (*SHOWN, "met") if raw else SHOWN, most=16)
@@ -192,8 +186,6 @@ def design(
     force: options.Force = False,
 ) -> int:
     """The best sections for a brief."""
-    from airfoilgen.base.hardware import one_thread
-
     check_output(out, force, formats, chord, xfoil, start)
     if sweep and (n != 1 or raw or xfoil):
         raise InputError("--sweep gives one finished design for each value, so it takes no -n, --raw or --xfoil")

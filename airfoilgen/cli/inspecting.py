@@ -2,20 +2,27 @@
 
 import statistics
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import polars as pl
 
 import airfoilgen
 from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
 from airfoilgen.cli.output import BAD_INPUT, note, note_unit_chord, print_csv, print_json, show_table
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from airfoilgen.api.analysis import Analysis
-    from airfoilgen.files.sections import Sections
+lazy from airfoilgen.aero.flows import Flows
+lazy from airfoilgen.api.analysis import Analysis
+lazy from airfoilgen.api.comparing import comparison
+lazy from airfoilgen.api.evaluators import load_evaluator
+lazy from airfoilgen.api.fitting import fit_through
+lazy from airfoilgen.api.polar_files import USUAL_ANGLES, check_polar_formats, write_polars
+lazy from airfoilgen.files.folder import check_free, write_files
+lazy from airfoilgen.files.sections import Sections, describe_skipped
+lazy from airfoilgen.files.writers import check_formats
+lazy from airfoilgen.report import plots
+lazy from airfoilgen.report.comparison import MOST_POLARS, MOST_SECTIONS
+lazy from airfoilgen.report.comparison import analysis as analysis_figure
 
 app = typer.Typer()
 
@@ -29,10 +36,8 @@ _MOST_COMPARED = 50
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def _remark(sections: "Sections", *tables: "pl.DataFrame") -> int:
+def _remark(sections: Sections, *tables: pl.DataFrame) -> int:
     """Tell of what was skipped, mended or refused, and return the exit status."""
-    from airfoilgen.files.sections import describe_skipped
-
     if sections.skipped:
         note(f"note: {describe_skipped(sections.skipped)}")
     # The rows of one file may have different notes. Each is told once.
@@ -48,11 +53,11 @@ def _remark(sections: "Sections", *tables: "pl.DataFrame") -> int:
     return BAD_INPUT if errors else 0
 
 
-def _analysed(table: "pl.DataFrame") -> "pl.DataFrame":
+def _analysed(table: pl.DataFrame) -> pl.DataFrame:
     return table.filter(table["error"].is_null())
 
 
-def _show_points(analysis: "Analysis", rows: "pl.DataFrame") -> None:
+def _show_points(analysis: Analysis, rows: pl.DataFrame) -> None:
     flow, rows_each = analysis.flows.notable, len(rows) // len(analysis.sections.read)
     if rows_each == 1:
         show_table(rows, (*_SHAPE, *flow, *_FIGURES))
@@ -62,15 +67,12 @@ def _show_points(analysis: "Analysis", rows: "pl.DataFrame") -> None:
         show_table(rows, ("file", *flow, *_FIGURES))
 
 
-def _show_comparison(analysis: "Analysis", rows: "pl.DataFrame") -> None:
+def _show_comparison(analysis: Analysis, rows: pl.DataFrame) -> None:
     hidden = {"name", "notes", "error", *analysis.flows.fields} - {*analysis.flows.notable}
     show_table(_analysed(rows).drop(hidden))
 
 
-def _check_plot(analysis: "Analysis", plot: Path, force: bool) -> None:
-    from airfoilgen.files.folder import check_free
-    from airfoilgen.report.comparison import MOST_POLARS, MOST_SECTIONS
-
+def _check_plot(analysis: Analysis, plot: Path, force: bool) -> None:
     is_too_many = len(analysis.sections.read) > MOST_SECTIONS or len(analysis) > MOST_POLARS
     if plot.suffix.lower() not in _PLOT_SUFFIXES or is_too_many:
         raise InputError(
@@ -79,11 +81,8 @@ def _check_plot(analysis: "Analysis", plot: Path, force: bool) -> None:
     check_free(plot.parent, [plot.name], force, inputs=analysis.sections.paths)
 
 
-def _write_plot(analysis: "Analysis", rows: "pl.DataFrame", plot: Path, force: bool) -> None:
-    from airfoilgen.files.folder import write_files
-    from airfoilgen.report import comparison, plots
-
-    figure = comparison.analysis(analysis.sections, analysis.flows, rows, analysis.evaluator.name)
+def _write_plot(analysis: Analysis, rows: pl.DataFrame, plot: Path, force: bool) -> None:
+    figure = analysis_figure(analysis.sections, analysis.flows, rows, analysis.evaluator.name)
     write_files(plot.parent, {plot.name: plots.image(figure, plot.suffix[1:].lower())}, force)
     note(f"Wrote {plot}")
 
@@ -119,13 +118,6 @@ def analyze(
     Each flow option may be repeated, or be a list such as 0,2,4 or a range such as -4:12:0.5. Every combination is
     analysed. Alpha is from the file's x axis.
     """
-    from airfoilgen.aero.flows import Flows
-    from airfoilgen.api.analysis import Analysis
-    from airfoilgen.api.comparing import comparison
-    from airfoilgen.api.evaluators import load_evaluator
-    from airfoilgen.api.polar_files import USUAL_ANGLES, check_polar_formats, write_polars
-    from airfoilgen.files.sections import Sections
-
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
     if bool(formats) != bool(out):
@@ -177,10 +169,6 @@ def fit(
     force: options.Force = False,
 ) -> int:
     """The nearest valid CS-Rep to each section, and how far from it that is."""
-    from airfoilgen.api.fitting import fit_through
-    from airfoilgen.files.sections import Sections
-    from airfoilgen.files.writers import check_formats
-
     check_formats(formats or (), chord)
     generator = airfoilgen.load(model, workspace=workspace).generator if model else None
     sections = Sections.of(files)

@@ -7,15 +7,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airfoilgen.cli import options
-
-if TYPE_CHECKING:
-    from airfoilgen.config.settings import Settings
-    from airfoilgen.storage.calibration import Calibration
-    from airfoilgen.storage.dataset import Dataset
-    from airfoilgen.storage.workspace import Workspace
+lazy from airfoilgen.api.evaluators import load_evaluator, load_start
+lazy from airfoilgen.base.hardware import choose_device
+lazy from airfoilgen.config.presets import evaluator_folders, resolve_settings
+lazy from airfoilgen.config.settings import Settings
+lazy from airfoilgen.flows.runtime import prefect_server
+lazy from airfoilgen.storage.calibration import Calibration
+lazy from airfoilgen.storage.dataset import Dataset
+lazy from airfoilgen.storage.workspace import Workspace
 
 
 @dataclass
@@ -27,15 +29,11 @@ class Invocation:
     overrides: options.Overrides = None
 
     @cached_property
-    def workspace(self) -> "Workspace":
-        from airfoilgen.storage.workspace import Workspace
-
+    def workspace(self) -> Workspace:
         return Workspace.at(self.folder)
 
     @cached_property
-    def settings(self) -> "Settings":
-        from airfoilgen.config.presets import resolve_settings
-
+    def settings(self) -> Settings:
         return resolve_settings(self.preset, self.recipe, self.config, self.all_overrides)
 
     @property
@@ -43,24 +41,17 @@ class Invocation:
         return list(self.overrides or ())
 
     @cached_property
-    def dataset(self) -> "Dataset":
-        from airfoilgen.storage.dataset import Dataset
-
+    def dataset(self) -> Dataset:
         return Dataset(self.workspace, self.settings)
 
     @cached_property
-    def calibration(self) -> "Calibration":
-        from airfoilgen.api.evaluators import load_start
-        from airfoilgen.storage.calibration import Calibration
-
+    def calibration(self) -> Calibration:
         start = load_start(self.settings.calibrate.start, self.workspace.root)
         return Calibration(self.workspace, self.settings, start)
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The same options as a flow's parameters."""
-        from airfoilgen.config.presets import evaluator_folders
-
         paths = {"workspace": str(self.workspace.root), "config": self.config and str(self.config.resolve())}
         # A deployment's runs start in another folder, where a relative path would mean something else.
         folders = evaluator_folders(self.settings.model_dump(), Path.cwd())
@@ -82,9 +73,6 @@ class Invocation:
 
     def prefect(self) -> AbstractContextManager[None]:
         """A server to run flows against. It takes seconds to start, so the settings are checked first."""
-        from airfoilgen.base.hardware import choose_device
-        from airfoilgen.flows.runtime import prefect_server
-
         choose_device(self.dataset.settings.train.device)
         return prefect_server(self.workspace)
 
@@ -101,8 +89,6 @@ class EvaluatorInvocation(Invocation):
         return [*chosen, *super().all_overrides]
 
     def check_evaluator(self) -> None:
-        from airfoilgen.api.evaluators import load_evaluator
-
         if self.settings.evaluator:
             load_evaluator(self.settings.evaluator, workspace=self.folder)
 

@@ -3,9 +3,10 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import polars as pl
 
 import airfoilgen
 from airfoilgen.base.errors import InputError
@@ -13,9 +14,13 @@ from airfoilgen.cli import options
 from airfoilgen.cli.invocation import EvaluatorInvocation, Invocation, with_settings
 from airfoilgen.cli.output import show_table
 from airfoilgen.cli.summaries import show_scores
-
-if TYPE_CHECKING:
-    from airfoilgen.storage.registry import Registry
+lazy from airfoilgen.aero.calibrated import DESCRIPTION, DIFFERENCES
+lazy from airfoilgen.evaluation.evaluate import evaluate_on_split
+lazy from airfoilgen.files.folder import check_free
+lazy from airfoilgen.models import bundle
+lazy from airfoilgen.spec.grid import class_table
+lazy from airfoilgen.storage.registry import EVALUATOR_NAME, MODEL_NAMES, Registry
+lazy from airfoilgen.storage.workspace import Workspace
 
 app = typer.Typer(help="List, promote and export the registered models.")
 
@@ -35,9 +40,6 @@ _Name = Annotated[
 @with_settings
 def evaluate(invocation: EvaluatorInvocation, model: options.Source = None, as_json: options.Json = False) -> None:
     """Score a model's raw samples on the test split. If these settings' dataset is built, spread and fit too."""
-    from airfoilgen.evaluation.evaluate import evaluate_on_split
-    from airfoilgen.spec.grid import class_table
-
     training, evaluator = invocation.settings.train, invocation.settings.evaluator
     generator = airfoilgen.load(
         model, workspace=invocation.folder, device=training.device, evaluator=evaluator
@@ -52,16 +54,11 @@ def evaluate(invocation: EvaluatorInvocation, model: options.Source = None, as_j
         show_table(class_table(scores["class_accuracy"]))
 
 
-def _registry(workspace: Path | None) -> "Registry":
-    from airfoilgen.storage.registry import Registry
-    from airfoilgen.storage.workspace import Workspace
-
+def _registry(workspace: Path | None) -> Registry:
     return Registry.existing(Workspace.at(workspace))
 
 
 def _registered_name(name: str | None, recipe: str | None) -> str:
-    from airfoilgen.storage.registry import MODEL_NAMES
-
     if name and name not in MODEL_NAMES:
         raise InputError(f"--name is {name!r}; choose {', '.join(MODEL_NAMES)}")
     return name or Invocation(recipe=recipe).settings.model_name
@@ -70,10 +67,6 @@ def _registered_name(name: str | None, recipe: str | None) -> str:
 @app.command("list")
 def list_models(workspace: options.Workspace = None, as_json: options.Json = False) -> None:
     """Every version, with its aliases and the scores it had when it was trained."""
-    import polars as pl
-
-    from airfoilgen.storage.registry import MODEL_NAMES
-
     registry, rows = _registry(workspace), []
     for name in MODEL_NAMES:
         aliases = registry.aliases(name)
@@ -117,11 +110,6 @@ def export(
     force: options.Force = False,
 ) -> None:
     """Write a model or an evaluator to a folder, for use away from the registry."""
-    from airfoilgen.aero.calibrated import DESCRIPTION, DIFFERENCES
-    from airfoilgen.files.folder import check_free
-    from airfoilgen.models import bundle
-    from airfoilgen.storage.registry import EVALUATOR_NAME
-
     if not model.startswith("models:"):
         model = f"models:/{_registered_name(name, recipe)}{'/' if model.isdigit() else '@'}{model}"
     registry = _registry(workspace)

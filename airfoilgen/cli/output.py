@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from airfoilgen.files.safe_text import csv_text, printable
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from airfoilgen.files.writers import FORMATS
+lazy from airfoilgen.spec.display import cell
 
 FAILED, BAD_INPUT, NOT_MET = 1, 2, 3
 # A long table is printed so many rows at a time, and is never held as text.
@@ -20,8 +20,6 @@ def note(message: str) -> None:
 
 def note_unit_chord(formats: Sequence[str], chord: float) -> None:
     """CAD programs take the default chord of 1 as 1 mm, and show a speck."""
-    from airfoilgen.files.writers import FORMATS
-
     scaled = [format for format in dict.fromkeys(formats) if FORMATS[format].scaled]
     if scaled and chord == 1:
         note(f"note: the {' and '.join(scaled)} files have a chord of 1 mm; --chord MM gives their true size")
@@ -32,15 +30,13 @@ def complain(message: str, status: int) -> int:
     return status
 
 
-def print_csv(table: "pl.DataFrame") -> None:
+def print_csv(table: pl.DataFrame) -> None:
     for number, rows in enumerate(table.iter_slices(_ROWS_AT_ONCE)):
         print(csv_text(rows, heading=number == 0), end="")
 
 
-def print_json(table: "pl.DataFrame") -> None:
+def print_json(table: pl.DataFrame) -> None:
     """An object a line. A row with an `error` has only that and its `file`, and the others have no such key."""
-    import polars as pl
-
     figures, failure = (
         pl.struct(pl.exclude("error")).struct.json_encode(),
         pl.struct("file", "error").struct.json_encode(),
@@ -51,10 +47,8 @@ def print_json(table: "pl.DataFrame") -> None:
     print("\n]")
 
 
-def show_table(table: "pl.DataFrame", columns: Sequence[str] = (), most: int | None = None) -> None:
+def show_table(table: pl.DataFrame, columns: Sequence[str] = (), most: int | None = None) -> None:
     """Print those of the columns that the table has. Lines are never wrapped or cut, so they can be piped."""
-    from airfoilgen.spec.display import cell
-
     shown = table.select(name for name in columns or table.columns if name in table.columns).slice(0, most)
     # Laid out by hand: Rich's tables take seconds over the thousands of rows that `analyze` can print.
     aligned = []

@@ -7,6 +7,7 @@ import typer
 
 import airfoilgen
 from airfoilgen.cli import options
+lazy from airfoilgen.ui.server import listen, serve
 
 app = typer.Typer()
 
@@ -23,8 +24,6 @@ def ui(
     workspace: options.Workspace = None,
 ) -> None:
     """Design on a local page: edit a brief or drag a shape, and watch the polars move."""
-    from airfoilgen.ui.server import listen, serve
-
     chosen = {"--model": model, "--evaluator": evaluator, "--workspace": workspace}
     flags = shlex.join(word for flag, value in chosen.items() if value for word in (flag, str(value)))
     with listen(port) as listener:

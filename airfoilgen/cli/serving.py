@@ -5,24 +5,23 @@ import signal
 import sys
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from airfoilgen.cli.invocation import EvaluatorInvocation, with_settings
-
-if TYPE_CHECKING:
-    from airfoilgen.flows.serving import Page
-    from airfoilgen.storage.workspace import Workspace
+lazy from airfoilgen.base.hardware import choose_device
+lazy from airfoilgen.flows import serving
+lazy from airfoilgen.flows.serving import Page
+lazy from airfoilgen.storage.login import USER
+lazy from airfoilgen.storage.network import without_credentials
+lazy from airfoilgen.storage.workspace import Workspace
 
 app = typer.Typer()
 
 
-def _announce(workspace: "Workspace", prefect: "Page", mlflow: "Page") -> None:
+def _announce(workspace: Workspace, prefect: Page, mlflow: Page) -> None:
     """Say how to open the pages and use the clients. The secret itself stays out, since this may go to a log."""
-    from airfoilgen.storage.login import USER
-    from airfoilgen.storage.network import without_credentials
-
     secret = f'"$(cat {shlex.quote(str(workspace.secret_file))})"'
     print(f"Prefect      {without_credentials(prefect.url)}")
     if prefect.is_ours:
@@ -46,9 +45,6 @@ def serve(
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
 ) -> None:
     """Start Prefect and MLflow on 127.0.0.1, and serve the deployments and the scheduled refresh until stopped."""
-    from airfoilgen.base.hardware import choose_device
-    from airfoilgen.flows import serving
-
     settings, workspace = invocation.dataset.settings, invocation.workspace
     choose_device(settings.train.device)
     # A registry address is looked up by each run, since a calibration that is served here may be what fills it.

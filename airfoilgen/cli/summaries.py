@@ -1,12 +1,14 @@
 """What the workflow commands print about datasets and models."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from airfoilgen.cli.output import show_table
-
-if TYPE_CHECKING:
-    from airfoilgen.flows.training import Trained
+lazy from airfoilgen.flows.training import Trained
+lazy from airfoilgen.spec.grid import class_table
+lazy from airfoilgen.storage.summary import stage_table
 
 _MOST_LISTED = 20
 # Each score's label and format.
@@ -23,8 +25,6 @@ _SCORES = {
 
 
 def _show_faults(status: dict[str, Any]) -> None:
-    import polars as pl
-
     if damaged := [entry for entry in status["to_build"] if entry["state"] == "damaged"]:
         print()
         show_table(pl.DataFrame(damaged), most=_MOST_LISTED)
@@ -34,17 +34,12 @@ def _show_faults(status: dict[str, Any]) -> None:
 
 
 def show_simulated(status: dict[str, Any]) -> None:
-    from airfoilgen.storage.summary import stage_table
-
     print(f"\nCalibration: {status['rounds_trained']} of {status['rounds']} rounds are trained")
     show_table(stage_table(status))
     _show_faults(status)
 
 
 def show_dataset(status: dict[str, Any], classes: bool = True) -> None:
-
-    from airfoilgen.spec.grid import class_table
-    from airfoilgen.storage.summary import stage_table
 
     built = f": built {len(status['built'])} shards" if "built" in status else ""
     print(f"\nDataset {status['digest']}{built}")
@@ -65,7 +60,7 @@ def show_scores(scores: Mapping[str, Any]) -> None:
             print(f"  {label:<39}{scores[name]:>8{style}}{of_real}")
 
 
-def show_training(outcome: "Trained") -> None:
+def show_training(outcome: Trained) -> None:
     show_scores(outcome["scores"])
     show_verdict(outcome["name"], outcome["version"], outcome["objections"])
 

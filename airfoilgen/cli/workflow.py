@@ -2,29 +2,33 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import airfoilgen
 from airfoilgen.base.errors import InputError
 from airfoilgen.cli import options
+from airfoilgen.cli.designing import SHOWN
 from airfoilgen.cli.invocation import EvaluatorInvocation, Invocation, with_settings
+from airfoilgen.cli.output import show_table
 from airfoilgen.cli.summaries import show_dataset, show_scores, show_training
-
-if TYPE_CHECKING:
-    from airfoilgen.flows.training import Trained
+lazy from airfoilgen.files.folder import write_files
+lazy from airfoilgen.flows.refresh import refresh_flow
+lazy from airfoilgen.flows.reproduce import reproduce_flow
+lazy from airfoilgen.flows.training import Trained, training_flow
+lazy from airfoilgen.report import plots
+lazy from airfoilgen.report.reproduction import four_methods
+lazy from airfoilgen.spec.requests import REQUESTED
 
 app = typer.Typer()
 
 
-def _train(invocation: EvaluatorInvocation, start_from: str | None) -> "Trained":
+def _train(invocation: EvaluatorInvocation, start_from: str | None) -> Trained:
     if start_from:
         # A wrong name is refused now, not after the server has started.
         airfoilgen.load(start_from, workspace=invocation.folder, device="cpu")
     with invocation.prefect():
-        from airfoilgen.flows.training import training_flow
-
         outcome = training_flow(**invocation.parameters, start_from=start_from)
     show_dataset(outcome["dataset"], classes=False)
     show_training(outcome)
@@ -36,12 +40,6 @@ def _train(invocation: EvaluatorInvocation, start_from: str | None) -> "Trained"
 def run(invocation: EvaluatorInvocation) -> None:
     """Build the dataset, train, register the model, pull it back and generate airfoils with it."""
     outcome = _train(invocation, None)
-    from airfoilgen.cli.designing import SHOWN
-    from airfoilgen.cli.output import show_table
-    from airfoilgen.files.folder import write_files
-    from airfoilgen.report import plots
-    from airfoilgen.spec.requests import REQUESTED
-
     source = f"models:/{outcome['name']}/{outcome['version']}"
     request = {"cl": "0.5:0.75", "cd": "0.0054:0.0068"}
     designs = airfoilgen.load(source, workspace=invocation.workspace.root).generate(*request.values(), n=12)
@@ -85,8 +83,6 @@ def train(
 def refresh(invocation: EvaluatorInvocation) -> None:
     """Do once what `serve` schedules: fine-tune the champion on new files and on its weakest classes."""
     with invocation.prefect():
-        from airfoilgen.flows.refresh import refresh_flow
-
         outcome = refresh_flow(**invocation.parameters)
     if outcome is None:
         print("Nothing new to learn from; no model was registered.")
@@ -107,10 +103,6 @@ def reproduce(
         raise InputError("reproduce runs the paper recipe only")
     invocation.recipe, out = "paper", out or invocation.workspace.root / "reproduction"
     with invocation.prefect():
-        from airfoilgen.cli.output import show_table
-        from airfoilgen.flows.reproduce import reproduce_flow
-        from airfoilgen.report.reproduction import four_methods
-
         parameters = {name: value for name, value in invocation.parameters.items() if name != "recipe"}
         results = reproduce_flow(out.resolve(), **parameters, force=force)
     show_scores({"split": "test", **results["paper"]["conditional"], **results["paper"]["reconstruction"]["test"]})

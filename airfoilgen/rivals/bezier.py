@@ -45,7 +45,7 @@ def profiles_of(curves: Tensor) -> Tensor:
 def kumaraswamy_mixture(uniform: Tensor, a: Tensor, b: Tensor, shares: Tensor) -> Tensor:
     """Rising curve parameters (B, P), from evenly spaced ones (P,) and each distribution's numbers (B, M)."""
     rest = -(a[..., None] * uniform.log()).expm1()
-    return (shares[..., None] * (1 - rest ** b[..., None])).sum(1)
+    return (shares[..., None] * (1 - (b[..., None] * rest.log()).exp())).sum(1)
 
 
 def rational_bezier(controls: Tensor, log_weights: Tensor, parameters: Tensor) -> Tensor:
@@ -53,8 +53,10 @@ def rational_bezier(controls: Tensor, log_weights: Tensor, parameters: Tensor) -
     order = torch.arange(controls.shape[1], device=controls.device)
     log_binomial = -(order + 1).lgamma() - (controls.shape[1] - order).lgamma()
     # The factors that all Bernstein polynomials share cancel in the ratio.
-    odds = parameters.logit(_OFF_THE_ENDS)[..., None]
-    return torch.addcmul((log_binomial + log_weights)[:, None], odds, order.to(odds)).softmax(2) @ controls
+    odds = parameters.logit(_OFF_THE_ENDS)
+    slopes_and_offsets = torch.stack([order.expand_as(log_weights), log_binomial + log_weights], 2)
+    shares = (slopes_and_offsets @ torch.stack([odds, torch.ones_like(odds)], 1)).softmax(1)
+    return (controls.mT @ shares).mT
 
 
 class Drawn(NamedTuple):

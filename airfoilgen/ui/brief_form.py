@@ -155,7 +155,7 @@ class GroupForm:
             self._session.edit(change)
             self._was_reshaped = True
 
-    def take_focus_from(self, earlier: "GroupForm") -> None:
+    def take_focus_from(self, earlier: GroupForm) -> None:
         """If the user's own adding or removing ended that form, the focus goes to what is new."""
         if earlier._was_reshaped:
             added = [made.field for row, made in self._rows.items() if row not in earlier._rows]

@@ -65,7 +65,7 @@ class Draft:
     family_name: str = "Family"
 
     @classmethod
-    def of(cls, document: Mapping[str, Any]) -> "Draft":
+    def of(cls, document: Mapping[str, Any]) -> Draft:
         """Raises InputError if the document is no brief."""
         read_briefs(document)
         if "station" not in document:
@@ -88,10 +88,10 @@ class Draft:
     def lifts(self) -> tuple[float, ...]:
         return tuple(lift for point in self.table["point"] for lift in lifts_of(point))
 
-    def with_table(self, table: Table) -> "Draft":
+    def with_table(self, table: Table) -> Draft:
         return replace(self, stations=(*self.stations[: self.current], table, *self.stations[self.current + 1 :]))
 
-    def with_station(self) -> "Draft":
+    def with_station(self) -> Draft:
         """With a copy of the current station after it."""
         if len(self.stations) == MOST_STATIONS:
             raise InputError(f"a family has at most {MOST_STATIONS} stations")
@@ -99,7 +99,7 @@ class Draft:
         stations.insert(self.current + 1, {**self.table, "name": f"station {len(stations) + 1}"})
         return Draft(tuple(stations), self.current + 1, self.name)
 
-    def without_station(self) -> "Draft":
+    def without_station(self) -> Draft:
         stations = self.stations[: self.current] + self.stations[self.current + 1 :]
         if len(stations) == 1:
             return Draft(({**stations[0], "name": self.family_name},))

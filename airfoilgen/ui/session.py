@@ -120,7 +120,7 @@ class Session:
             outcome.cancel()
             self.progress = None
 
-    def _conclude(self, job: Job, outcome: "asyncio.Future[Change]") -> None:
+    def _conclude(self, job: Job, outcome: asyncio.Future[Change]) -> None:
         try:
             change = outcome.result()
             if self._is_due(job):

@@ -124,13 +124,13 @@ class Work(NamedTuple):
     """What a job is given, in a thread of its own."""
 
     model: Model
-    state: "State"
+    state: State
     cancel: Event
     # Takes words on the progress, the share that is done if that is known, and any change that is ready.
     tell: Callable[[str, float | None, Change | None], None]
 
     @classmethod
-    def unwatched(cls, model: Model, state: "State") -> "Work":
+    def unwatched(cls, model: Model, state: State) -> Work:
         return cls(model, state, Event(), lambda *_: None)
 
 
@@ -192,7 +192,7 @@ class State:
     def is_judged(self) -> bool:
         return self.verdict is not None and self.verdict.shape is self.shape and self.verdict.table == self.draft.table
 
-    def in_flow_of(self, points: Sequence[Mapping[str, Any]]) -> "State":
+    def in_flow_of(self, points: Sequence[Mapping[str, Any]]) -> State:
         """With the plots in the flow of the point that they follow, if they do."""
         return replace(self, flow=flow_of(points, self.point)) if self.follows else self
 
@@ -215,13 +215,13 @@ class History:
         """The state in which a gesture began, or begins."""
         return self.past[-1] if gesture is not None and gesture == self.gesture else self.present
 
-    def edited(self, state: State, gesture: Hashable = None) -> "History":
+    def edited(self, state: State, gesture: Hashable = None) -> History:
         if gesture is not None and gesture == self.gesture:
             return replace(self, present=state)
         return History(state, (*self.past, self.present)[-MOST_UNDONE:], (), gesture)
 
-    def undone(self) -> "History":
+    def undone(self) -> History:
         return History(self.past[-1], self.past[:-1], (self.present, *self.future)) if self.past else self
 
-    def redone(self) -> "History":
+    def redone(self) -> History:
         return History(self.future[0], (*self.past, self.present), self.future[1:]) if self.future else self
