@@ -55,7 +55,9 @@ def split_named(ordinates: np.ndarray, settled: int) -> tuple[np.ndarray, np.nda
     split = split_by_shape(ordinates)
     split[:settled] = split[near_duplicate_groups(ordinates[:settled])]
     group = near_duplicate_groups(ordinates)
-    torn = np.isin(group, group[:settled][split[:settled] != split[group[:settled]]])
+    firsts: np.ndarray = group[:settled]
+    split_of_first: np.ndarray = split[firsts]
+    torn = np.isin(group, firsts[split[:settled] != split_of_first])
     split[settled:] = split[group[settled:]]
     torn[:settled] = False
     return split, torn

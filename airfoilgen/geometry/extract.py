@@ -44,13 +44,13 @@ def distance_ridge(ordinates: np.ndarray, columns: int = _COLUMNS, rows: int = _
     pitch = 2 ** np.ceil(np.log2((upper.max(1) - bottom[:, 0, 0]).clip(1e-3) / rows))
     y = bottom + pitch[:, None, None] * (np.arange(rows + 1) - 0.5)
     inside = np.pad((y > lower[..., None]) & (y < upper[..., None]), ((0, 0), (1, 0), (0, 0)))
-    distance = np.zeros(inside.shape)
+    distance: np.ndarray = np.zeros(inside.shape)
     for height in np.unique(pitch):
         stack = inside[pitch == height]
         transform = ndimage.distance_transform_edt(stack.reshape(-1, rows + 1), sampling=(1 / columns, height))
         distance[pitch == height] = transform.reshape(stack.shape)
     distance = distance[:, 1:]
-    radius = distance.max(2)
+    radius: np.ndarray = distance.max(2)
     ridge = distance == radius[..., None]
     centre = np.where(radius > 0, (ridge * y).sum(2) / ridge.sum(2), (upper + lower) / 2)
     # A pixel's distance runs to the centre of an outer pixel, half a pixel past the edge.

@@ -87,7 +87,7 @@ def _styles(sections: int, flows: int) -> list[tuple[str, int]]:
         colours, dashes = np.divmod(polars, flows)
     else:
         dashes, colours = np.divmod(polars, _COLOURS)
-    return [(f"C{colour}", dash) for colour, dash in zip(colours, dashes, strict=True)]
+    return [(f"C{colour}", int(dash)) for colour, dash in zip(colours, dashes, strict=True)]
 
 
 def _distinct_names(sections: Sections) -> Sequence[str]:

@@ -78,8 +78,8 @@ def distributions(exhibits: Mapping[str, Exhibit]) -> Figure:
             corner, size = (CL_EDGES[step], CD_EDGES[step]), (np.diff(CL_EDGES)[step], np.diff(CD_EDGES)[step])
             axes.add_patch(Rectangle(corner, *size, fill=False, edgecolor=f"C{step}"))
             values, hit = exhibit.values[step, :_MOST_SCATTERED, :2], exhibit.hit[step, :_MOST_SCATTERED]
-            axes.scatter(*values[hit].T, s=4, linewidths=0, color=f"C{step}")
-            axes.scatter(*values[~hit].T, s=10, linewidths=0.6, marker="x", color=f"C{step}")
+            axes.scatter(values[hit, 0], values[hit, 1], s=4, linewidths=0, color=f"C{step}")
+            axes.scatter(values[~hit, 0], values[~hit, 1], s=10, linewidths=0.6, marker="x", color=f"C{step}")
     return figure
 
 

@@ -89,7 +89,7 @@ def _percent(share: float | None) -> str | None:
 
 def four_methods(results: Mapping[str, Any]) -> pl.DataFrame:
     """The paper's figures for each of its methods, with ours under them."""
-    rows = []
+    rows: list[Sequence[Any]] = []
     for method, quoted in _QUOTED.items():
         theirs = _percent(quoted.mean), _percent(quoted.worst), None, quoted.fidelity, quoted.diversity
         rows.append((f"{METHODS[method]}, paper's", quoted.budget, *theirs))

@@ -106,7 +106,12 @@ def _points(craft: Craft, thickness: float, random: np.random.Generator) -> list
     points = []
     for cl in lifts.tolist():
         slowing = (max(least_lift, 0.15) / max(cl, 0.15)) ** 0.5 if craft.flies else 1.0
-        point = {"cl": cl, "re": max(re * slowing, 4e4), "n_crit": n_crit, "weight": random.uniform(0.4, 2.5)}
+        point: dict[str, Any] = {
+            "cl": cl,
+            "re": max(re * slowing, 4e4),
+            "n_crit": n_crit,
+            "weight": random.uniform(0.4, 2.5),
+        }
         if mach > 0.1:
             point["mach"] = min(mach * slowing, 0.82 - 0.3 * abs(cl) - thickness)
         if cavitates:

@@ -8,6 +8,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,8 @@ _SQUARES_MOMENTUM = 0.999
 _WIDEST_WITHOUT_BF16 = 128
 
 
-class Batched(NamedTuple):
+@dataclass(frozen=True)
+class Batched:
     """An objective in two parts. A GPU replays the second, and so takes its steps several times as fast."""
 
     # Given the share of training done, a fresh batch: tensors on any device, of the same shapes every time.

@@ -138,4 +138,4 @@ def _solution(row: list[float], dump: str, mach: float) -> Solution | None:
     implied = 2 * tail[_THETA] * abs(tail[_SPEED]) ** ((min(tail[_SHAPE_FACTOR], 2.5) + 5) / 2)
     cp_min = float(pressure_of(speed, mach).min())
     speeds = speeds_of(surface[:, _X], speed)
-    return Solution(alpha, cl, cd, cm, cp_min, upper, lower, speeds, is_false=cd < _LEAST_WAKE_SHARE * implied)
+    return Solution(alpha, cl, cd, cm, cp_min, upper, lower, speeds, is_false=cd < _LEAST_WAKE_SHARE * float(implied))
