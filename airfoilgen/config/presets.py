@@ -76,11 +76,12 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("paper", "quick"): [
         {
             "dataset": _DATASET,
-            "model.diffusion": {"margin": 0.2, "guidance_below": 1.0, "jolt": 0.02, "level_power": 2},
+            "model.diffusion": {"margin": 0.2, "guidance_below": 2.0, "jolt": 0.02, "level_power": 2},
             "train.samples_per_class": 64,
         },
         {"train.quantiser.steps": 500, "train.autoencoder.steps": 5_000, "train.denoiser.steps": 12_000},
-        {"reproduce": {"ablation_share": 0.25, "trial_share": 0.08, "baseline_samples_per_class": 256}},
+        {"reproduce": {"ablation_share": 0.25, "trial_share": 0.08, "half_class_share": 0.25}},
+        {"reproduce": {"samples_per_class": 512, "baseline_samples_per_class": 128, "unconditional": 2048}},
     ],
     # The paper's optimisers, rates, batch sizes and epochs (section 4.1). It gives no layer sizes.
     ("paper", "full"): [

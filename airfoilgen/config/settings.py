@@ -190,6 +190,8 @@ class ReproductionSettings(Checked):
     ablation_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     # The baseline is tuned by trials of this share of the denoiser's steps.
     trial_share: Annotated[float, Field(gt=0, le=1)] = 0.1
+    # The share of those steps that the baseline gets when it is told only the lift, or only the drag.
+    half_class_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     trial_samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 16
     baseline_samples_per_class: Annotated[int, Field(ge=2, le=16_384)] = 1024
 

@@ -96,6 +96,8 @@ def for_trial(settings: Settings) -> Settings:
 
 def baseline(settings: Settings, coordinates: str, condition: str = "classes") -> Settings:
     layer = {**_BASELINE_COORDINATES[coordinates], "model.diffusion.condition": condition}
+    if condition != "classes":
+        settings = shortened(settings, ["denoiser"], settings.reproduce.half_class_share)
     return adjust(adjust(settings, _BASELINE), layer)
 
 

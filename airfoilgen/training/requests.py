@@ -37,7 +37,7 @@ _STYLE_ODDS = torch.tensor([0.55, 0.25, 0.2])
 _REACH = torch.tensor([0.0, 0, 1, 4, 4])
 # So that there is something to draw where no shape is on the grid.
 _LEAST_ODDS = 1e-12
-_JOLTS = 2
+_JOLTS = 4
 # Not zero, so that a class whose shapes are all unsteady is still learnt.
 _UNSTEADY_ODDS = 0.01
 
