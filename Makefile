@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run test test-oldest lint bench
+.PHONY: install run test lint bench
 
 install: $(INSTALLED)
 
@@ -18,17 +18,6 @@ run: $(INSTALLED)
 test: $(INSTALLED)
 	.ci/programs
 	PATH="$$PATH:$(CURDIR)/.tools/bin" OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --max-worker-restart 0 $(ARGS)
-
-# The oldest dependencies that pyproject.toml allows, laid over the environment, on tests that reach most of them.
-# Only pydantic brings its own dependencies, since it needs the pydantic-core of its day.
-OLDEST_TESTS := tests/test_cli.py tests/test_formats.py tests/test_released_workspace.py tests/files/test_writers.py
-test-oldest: $(INSTALLED)
-	rm -rf build/oldest && mkdir -p build
-	$(BIN)/python .ci/oldest.py > build/oldest.txt
-	$(BIN)/pip install --quiet --no-compile --target build/oldest --no-deps $$(grep -v ^pydantic build/oldest.txt)
-	$(BIN)/pip install --quiet --no-compile --target build/oldest $$(grep ^pydantic build/oldest.txt)
-	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pip check
-	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest $(OLDEST_TESTS) $(ARGS)
 
 # mypy cannot follow the mapping of three folders into the package, so it checks a copy in the installed layout.
 lint: $(INSTALLED)

@@ -1,7 +1,10 @@
 """The order of the library's layers. Lazy imports count too, and those for type checking alone."""
 
 import ast
+import tomllib
 from graphlib import TopologicalSorter
+
+from packaging.requirements import Requirement
 
 from support import ROOT
 
@@ -81,3 +84,15 @@ def test_the_page_holds_no_aerodynamics_or_geometry():
 
 def test_few_modules_lie_loose():
     assert sorted(path.name for path in ROOT.glob("airfoilgen/*.py")) == ["__init__.py", "__main__.py"]
+
+
+def test_each_lower_bound_is_the_version_that_is_tested():
+    tested = dict(line.lower().replace("_", "-").split("==") for line in (ROOT / "constraints.txt").read_text().split())
+    for needed in map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]):
+        assert f">={tested[needed.name]}" in map(str, needed.specifier), needed
+
+
+def test_training_keeps_to_the_syntax_of_python_3_12():
+    for module, path in PATHS.items():
+        if module == "airfoilgen" or RANK[layer(module)] <= RANK["evaluation"]:
+            ast.parse(path.read_text(), path, feature_version=(3, 12))

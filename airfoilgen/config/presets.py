@@ -66,7 +66,8 @@ _PRESETS: dict[tuple[str, str], list[Layer]] = {
     ("fast", "smoke"): [_SMOKE, {"dataset.real_stride": 20, "train.tuning": {"steps": 10, "batch": 64, "briefs": 4}}],
     ("fast", "quick"): [
         {"dataset": _DATASET, "model.diffusion.width": 192, "train.tuning": {"briefs": 24, "brief_weight": 50}},
-        {"train.autoencoder.steps": 2_500, "train.denoiser.steps": 2_000, "train.tuning.steps": 3_500},
+        {"train.autoencoder.steps": 2_500, "train.denoiser.steps": 2_000, "train.tuning.steps": 3_000},
+        {"train.tuning.teacher_steps": 5},
     ],
     ("fast", "full"): [
         {"dataset": _DATASET, "train.samples_per_class": 1024, "train.tuning.rate": 1.5e-3},
