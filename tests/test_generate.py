@@ -137,8 +137,9 @@ def test_the_packaged_model_is_small_and_scores_as_its_card_says(model):
 
 
 def test_figures_that_are_guesses_meet_nothing(model, stock):
-    with pytest.warns(airfoilgen.NotMetWarning, match="0 of 4"):
-        assert len(model.generate(cd=0.3, n=4)) == 0
+    for each in (model, stock):
+        with pytest.warns(airfoilgen.NotMetWarning, match="0 of 4"):
+            assert len(each.generate(cd=0.3, n=4)) == 0
     deep_stall = stock.generate(
         thickness=(0.03, 0.07), re=5e4, alpha=12, n_crit=18, xtr=1, flap=25, n=64, raw=True
     ).table

@@ -13,7 +13,7 @@ from airfoilgen.aero.point import FLOW_FIELDS
 from airfoilgen.generate.correction import correct
 from airfoilgen.geometry.csrep import sweep
 from airfoilgen.geometry.distinct import distinct
-from airfoilgen.geometry.measures import describe
+from airfoilgen.geometry.measures import describe, max_camber
 from airfoilgen.models.batched import sample_latents
 from airfoilgen.models.generator import Generator
 from airfoilgen.spec.assessment import assess
@@ -29,6 +29,8 @@ _PROBE = 256
 # A request that nothing has met in this many rounds is given up.
 _HOPELESS_AFTER = 3
 _MOST_MISSED = 4
+# No real section has over 0.15. Well beyond that, stock NeuralFoil is sure of drags that are twice XFoil's.
+_MOST_CAMBER = 0.17
 
 
 class _Effort(NamedTuple):
@@ -67,7 +69,8 @@ def _draw(generator: Generator, wanted: Spec, request: Tensor, random: torch.Gen
             controls = correct(controls + effort.scatter * push.view_as(controls), asked, generator, effort.steps)[0]
         csrep, ordinates, _ = sweep(controls)
         found = assess(ordinates, asked, generator.evaluator)
-        parts.append((rows, csrep, ordinates, found.values, found.confidence, found.met))
+        is_met = found.met & (max_camber(ordinates).abs() <= _MOST_CAMBER)
+        parts.append((rows, csrep, ordinates, found.values, found.confidence, is_met))
     return _joined(parts)
 
 
@@ -138,6 +141,8 @@ def _shortfall(count: int, n: int, missed: Result, wanted: Spec) -> str:
             misses.append(f"{limit.subject.quantity} is {value:.4g}, which {cause}")
     if (confidence := float(closest.confidence)) < wanted.least_confidence:
         misses.append(f"the confidence is {confidence:.2f}, so its figures are guesses")
+    elif abs(camber := float(max_camber(closest.ordinates))) > _MOST_CAMBER:
+        misses.append(f"the camber is {camber:.2f}, beyond any real section's, so its figures are guesses")
     return f"{summary}; in the closest miss, {'; '.join(misses) or 'the surface is too rough to trust'}"
 
 
