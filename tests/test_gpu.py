@@ -13,9 +13,7 @@ from airfoilgen.calibration.fitting import fine_tune
 from airfoilgen.config.presets import resolve_settings
 from airfoilgen.evaluation.evaluate import real_sections
 from airfoilgen.evaluation.scores import sample_grid
-from airfoilgen.evaluation.variants import GAN_CHOICES
 from airfoilgen.models.generator import Generator
-from airfoilgen.rivals.training import train_gan
 from airfoilgen.storage.dataset import Dataset
 from airfoilgen.training import loop
 from airfoilgen.training.stages import stages_of, train_stage
@@ -27,9 +25,8 @@ STAGES = ("quantiser", "autoencoder", "denoiser", "tuning")
 
 @pytest.fixture
 def cpu_noise(monkeypatch):
-    """The GPU has random numbers of its own. With the CPU's, and so no graph, both devices take the same steps."""
+    """The GPU has random numbers of its own. With the CPU's, both devices take the same steps."""
     monkeypatch.setattr(torch, "randn_like", lambda like: torch.randn(like.shape).to(like))
-    monkeypatch.setattr(loop, "_can_replay", lambda objective: False)
 
 
 def data_on(device, workspace):
@@ -37,7 +34,7 @@ def data_on(device, workspace):
 
 
 def saving(folder, log=lambda curve: None):
-    return loop.Checkpoints(folder / "gan.safetensors", 1e9, log)
+    return loop.Checkpoints(folder / "evaluator.safetensors", 1e9, log)
 
 
 def losses(curve):
@@ -58,30 +55,9 @@ def test_each_stage_takes_the_cpus_steps(finished_run, tmp_path, cpu_noise, reci
         on_gpu.load_state_dict(on_cpu.state_dict())
         expected = train_stage(stage, on_cpu, data_on(CPU, finished_run), settings, tmp_path / "cpu")
         found = train_stage(stage, on_gpu, data_on(GPU, finished_run), settings, tmp_path / "gpu")
-        print(stage, losses(expected), losses(found))
         # The quantiser's library draws its first codes on the device.
         if stage != "quantiser":
             assert losses(found) == pytest.approx(losses(expected), rel=0.02), stage
-
-
-def test_a_replayed_step_is_a_plain_one(finished_run, tmp_path, monkeypatch):
-    settings, data = resolve_settings("smoke", "paper"), data_on(GPU, finished_run)
-
-    def curves(folder):
-        found = [losses(train_stage("denoiser", seeded_generator(settings), data, settings, folder))]
-        for name, (choice, *_) in GAN_CHOICES.items():
-            curve = []
-            train_gan(
-                lambda c=choice: c.kind(c.value), data, choice.settings(settings), saving(folder / name, curve.extend)
-            )
-            found.append(losses(curve))
-        return found
-
-    replayed = curves(tmp_path / "replayed")
-    monkeypatch.setattr(loop, "_can_replay", lambda objective: False)
-    for found, expected in zip(replayed, curves(tmp_path / "plain"), strict=True):
-        print(found[::6], expected[::6])
-        assert len(found) == 60 and found[:30] == pytest.approx(expected[:30], rel=0.02)
 
 
 def test_calibration_takes_the_cpus_steps(tmp_path):
@@ -94,7 +70,6 @@ def test_calibration_takes_the_cpus_steps(tmp_path):
     for device, curve in curves.items():
         own = Examples(*(part.to(device) for part in examples))
         fine_tune(starting_weights("small"), own, settings, 0, saving(tmp_path / device.type, curve.extend), teacher)
-    print(losses(curves[CPU])[::5], losses(curves[GPU])[::5])
     assert len(curves[GPU]) == 40 and losses(curves[GPU]) == pytest.approx(losses(curves[CPU]), rel=0.01)
 
 
@@ -102,10 +77,8 @@ def test_a_seed_gives_the_cpus_samples_and_designs():
     on_cpu, on_gpu = airfoilgen.load(device="cpu"), airfoilgen.load(device="cuda")
     with torch.no_grad():
         expected, found = (sample_grid(each.generator, 64) for each in (on_cpu, on_gpu))
-    print("ordinates", (found.ordinates.cpu() - expected.ordinates).abs().max())
     torch.testing.assert_close(found.ordinates.cpu(), expected.ordinates, atol=1e-4, rtol=0)
     torch.testing.assert_close(found.values.cpu(), expected.values, atol=1e-3, rtol=0)
     brief = {"point": [{"cl": 0.6, "re": 1e6}], "geometry": {"thickness": {"min": 0.12}}}
     expected, found = (each.design(brief).table["drag"][0] for each in (on_cpu, on_gpu))
-    print("drag", expected, found)
     assert found == pytest.approx(expected, rel=0.01)

@@ -13,7 +13,7 @@ from airfoilgen.rivals.bezier import curves_of, profiles_of
 from airfoilgen.rivals.gans import Gan
 from airfoilgen.spec.grid import OFF_GRID, STEPS
 from airfoilgen.training.data import Shapes, TrainingData
-from airfoilgen.training.loop import Batched, Checkpoints, optimise
+from airfoilgen.training.loop import Checkpoints, optimise
 from airfoilgen.training.requests import ClassDraws
 
 _SAMPLE = 8192
@@ -32,17 +32,17 @@ def train_gan(new_gan: Callable[[], Gan], data: TrainingData, settings: Settings
     gan.to(data.device).prepare(curves_of(data.window().ordinates[:: 1 + len(data.window()) // _SAMPLE]))
     class_draws = lru_cache(1)(lambda shapes: _class_draws(shapes, settings))
 
-    def draw(done: float) -> tuple[Tensor, Tensor]:
+    def objective(done: float) -> dict[str, Tensor]:
         shapes = data.window(done)
         if gan.is_conditional:
             rows, _ = class_draws(shapes).draw(optimisation.batch)
         else:
             rows = shapes.draw(optimisation.batch)
         inputs = gan.inputs(class_draws(shapes).positions[rows])
-        return curves_of(shapes.ordinates[rows]), inputs
+        return gan.losses(curves_of(shapes.ordinates[rows]), inputs.to(data.device))
 
     steps = optimisation.step_count(data.training_rows)
-    optimise(gan, Batched(draw, gan.losses, data.device), optimisation, steps, seed, checkpoints, "train.denoiser")
+    optimise(gan, objective, optimisation, steps, seed, checkpoints, "train.denoiser")
     return gan
 
 

@@ -7,8 +7,7 @@ that an unbroken run would.
 import json
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,6 @@ from airfoilgen.base.hardware import bf16_is_faster, keep_freed_memory
 from airfoilgen.base.progress import progress_bar
 from airfoilgen.config.settings import Optimisation
 from airfoilgen.models.layers import Exact
-from airfoilgen.training.graphs import Replay
 from airfoilgen.training.muon import SingleMuon
 
 # Given the share of training done, the `loss` of a fresh batch, with any other terms to log.
@@ -40,20 +38,6 @@ _MOST_GRADIENT_NORM = 1.0
 _SQUARES_MOMENTUM = 0.999
 # On a wider matrix, Muon in single precision would take longer than the rest of the step.
 _WIDEST_WITHOUT_BF16 = 128
-
-
-@dataclass(frozen=True)
-class Batched:
-    """An objective in two parts. A GPU replays the second, and so takes its steps several times as fast."""
-
-    # Given the share of training done, a fresh batch: tensors on any device, of the same shapes every time.
-    draw: Callable[[float], Sequence[Tensor]]
-    # The terms, from those tensors on the `device`. `Replay` says what it must not do.
-    losses: Callable[..., dict[str, Tensor]]
-    device: torch.device
-
-    def __call__(self, done: float) -> dict[str, Tensor]:
-        return self.losses(*(part.to(self.device) for part in self.draw(done)))
 
 
 class Checkpoints(NamedTuple):
@@ -129,48 +113,13 @@ def _restore(path: Path, module: nn.Module, optimisers: list[torch.optim.Optimiz
     return int(notes["step"]), json.loads(notes["curve"])
 
 
-def _descend(module: nn.Module, optimisers: list[torch.optim.Optimizer], loss: Tensor) -> None:
+def _descend(module: nn.Module, optimisers: list[torch.optim.Optimizer], loss: Tensor, rate: float) -> None:
     module.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(module.parameters(), _MOST_GRADIENT_NORM, foreach=True)
     for optimiser in optimisers:
+        optimiser.param_groups[0]["lr"] = rate
         optimiser.step()
-
-
-# Takes one step, given the share of training done and the share of the full rate. Gives the objective's terms.
-_Step = Callable[[float, float], dict[str, Tensor]]
-
-
-def _plain_step(module: nn.Module, optimisers: list[torch.optim.Optimizer], objective: Objective, rate: float) -> _Step:
-    def step(done: float, share: float) -> dict[str, Tensor]:
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * share
-        terms = objective(done)
-        _descend(module, optimisers, terms["loss"])
-        return terms
-
-    return step
-
-
-def _can_replay(objective: Batched) -> bool:
-    return objective.device.type == "cuda" and torch.cuda.is_available()
-
-
-def _replayed_step(module: nn.Module, optimisers: list[torch.optim.Optimizer], objective: Batched) -> _Step:
-    """A graph holds the rate fixed. A step is linear in its rate, so it takes a full one and keeps a share of it."""
-    optimisers[0].param_groups[0]["capturable"] = True
-
-    def update(share: Tensor, *batch: Tensor) -> dict[str, Tensor]:
-        before = [parameter.detach().clone() for parameter in module.parameters()]
-        terms = objective.losses(*batch)
-        _descend(module, optimisers, terms["loss"])
-        with torch.no_grad():
-            for parameter, start in zip(module.parameters(), before, strict=True):
-                parameter.lerp_(start, 1 - share)
-        return {name: term.detach() for name, term in terms.items()}
-
-    replay = Replay(update, objective.device)
-    return lambda done, share: replay([torch.tensor(share, dtype=torch.float32), *objective.draw(done)])
 
 
 def _seed(seed: int) -> None:
@@ -201,15 +150,12 @@ def optimise(
     interval, saved_at = max(1, min(steps // _CURVE_POINTS, _MOST_STEPS_PER_POINT)), time.monotonic()
     log(curve)
     logged = len(curve)
-    if isinstance(objective, Batched) and _can_replay(objective):
-        take_step = _replayed_step(module, optimisers, objective)
-    else:
-        take_step = _plain_step(module, optimisers, objective, settings.rate)
     recent: list[Tensor] = []
     with progress_bar(checkpoint.stem, steps, start) as advance, torch.random.fork_rng():
         for step in range(start, steps):
             _seed(seed + step)
-            terms = take_step(step / steps, trapezoid_schedule(step, steps))
+            terms = objective(step / steps)
+            _descend(module, optimisers, terms["loss"], settings.rate * trapezoid_schedule(step, steps))
             recent.append(torch.stack([term.detach().float() for term in terms.values()]))
             if (step + 1) % interval and step + 1 < steps:
                 continue

@@ -22,7 +22,7 @@ from airfoilgen.models.quantiser import PointQuantiser
 from airfoilgen.models.transformer import TransformerAutoencoder
 from airfoilgen.training.briefs import brief_losses, random_specs
 from airfoilgen.training.data import Shapes, TrainingData
-from airfoilgen.training.loop import Batched, Checkpoints, Curve, Objective, optimise
+from airfoilgen.training.loop import Checkpoints, Curve, Objective, optimise
 from airfoilgen.training.requests import Requests
 from airfoilgen.training.tuning import tuning_losses
 
@@ -88,18 +88,15 @@ def _denoiser(
         axes, spread = principal_axes(data.window().csrep[rows].flatten(1), len(generator.variation))
         generator.variation.copy_(axes * spread[:, None])
 
-    def draw(done: float) -> tuple[Tensor, Tensor, Tensor]:
+    def objective(done: float) -> dict[str, Tensor]:
         shapes = data.window(done)
         rows, wanted = requests(shapes).draw(settings.batch)
-        reading, sigma = generator.embedding.read(wanted), training_levels(diffusion, settings.batch)
-        return latents(shapes)[rows], sigma, reading
-
-    def losses(latent: Tensor, sigma: Tensor, reading: Tensor) -> dict[str, Tensor]:
-        clean, spread = generator.space(latent), generator.space.spread
+        clean, sigma = generator.space(latents(shapes)[rows]), training_levels(diffusion, settings.batch)
         with reduced_precision(generator.device, settings.bf16):
-            return {"loss": generator.denoiser.loss(clean, sigma, generator.embedding.embed(reading), spread)}
+            condition = generator.embedding(wanted.to(data.device))
+            return {"loss": generator.denoiser.loss(clean, sigma.to(clean), condition, generator.space.spread)}
 
-    return nn.ModuleList([generator.denoiser, generator.embedding]), Batched(draw, losses, data.device)
+    return nn.ModuleList([generator.denoiser, generator.embedding]), objective
 
 
 def _ancestor(folder: Path, generator: Generator) -> Generator:
