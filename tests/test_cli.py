@@ -118,3 +118,9 @@ def test_every_dependency_is_constrained():
         line.partition("==")[0].lower().replace("_", "-") for line in (ROOT / "constraints.txt").read_text().split()
     }
     assert {requirement.partition(">=")[0] for requirement in project["dependencies"]} <= pinned
+
+
+def test_a_command_that_has_trained_ends_in_silence(tmp_path):
+    code = "import torch; torch.optim.AdamW([torch.ones(1)]); from airfoilgen.cli import console; console()"
+    done = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -63,5 +63,7 @@ def console() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = main(sys.argv[1:])
-    gc.freeze()
+    # Training loads triton, which reports at length any of its objects that were not collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
     sys.exit(status)
