@@ -53,7 +53,7 @@ def cases(model, post, folder):
         wanted = {"cl": 0.45, "thickness": 0.11}
         command = ["generate", "--cl", 0.45, "--thickness", 0.11, "-n", n, *out]
         yield f"generate, {n:,}", [(partial(model.generate, **wanted, n=n), command, partial(post, wanted, n=n))]
-    for n, raw in ((1, False), (4, False), (8, True), (1024, True)):
+    for n, raw in ((1, False), (4, False), (8, True), (1000, True)):
         calls = [
             (
                 partial(model.design, path, n, raw=raw),
