@@ -84,8 +84,7 @@ def test_dask_survives_a_killed_worker_and_stays_on_loopback(start, tmp_path, cl
         workers = [member for member in family(build) if "spawn_main" in " ".join(member.cmdline())]
         with suppress(psutil.NoSuchProcess):
             workers[0].kill()
-        # Under load, one of Dask's two workers can close by itself as it starts.
-        assert len(workers) in (1, 2) and len(receipts(tmp_path)) < 12 and addresses(build) == {"127.0.0.1"}
+        assert len(workers) == 2 and len(receipts(tmp_path)) < 12 and addresses(build) == {"127.0.0.1"}
         assert build.wait() == 0, (tmp_path / "log").read_text()
     assert all_rows(smoke_dataset(tmp_path)).equals(clean)
 
